@@ -1,0 +1,35 @@
+"""Linear regression for heavy-tailed and corrupted data, with nothing to tune."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from steadfit.errors import DataError as DataError
+    from steadfit.errors import OptionError as OptionError
+    from steadfit.errors import SteadfitError as SteadfitError
+    from steadfit.errors import SteadfitWarning as SteadfitWarning
+    from steadfit.estimators.mm import MMRegressor as MMRegressor
+    from steadfit.estimators.spectral import SpectralRegressor as SpectralRegressor
+
+# Each name is imported on first use, so that `import steadfit` does not pay for scikit-learn or pandas.
+_HOMES = {
+    "DataError": "errors",
+    "OptionError": "errors",
+    "SteadfitError": "errors",
+    "SteadfitWarning": "errors",
+    "MMRegressor": "estimators.mm",
+    "SpectralRegressor": "estimators.spectral",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'steadfit' has no attribute {name!r}")
+    return getattr(import_module(f"steadfit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,1 @@
+"""`steadfit.fit`, `steadfit.load` and the result that they return."""

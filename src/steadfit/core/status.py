@@ -1,0 +1,26 @@
+"""How a solver ended. Solvers return a status; only the estimators turn one into a warning."""
+
+from enum import Enum
+
+
+class Status(Enum):
+    """Each value is the sentence that the user reads."""
+
+    CONVERGED = "The fit converged."
+    EXACT = (
+        "At least half of the rows lie exactly on the fitted plane, so the scale is zero and every other row "
+        "is an outlier. If the other rows are data, as with a mostly-zero response, estimate the mean."
+    )
+    UNDERDETERMINED = (
+        "There are no more rows than coefficients, so no row can be checked against the others: this is "
+        "minimum-norm least squares. Add rows, drop columns or set a penalty (alpha)."
+    )
+    STALLED = "The fit did not converge. Raise max_iter."
+    OVERWHELMED = (
+        "Too many blocks hold outliers for the descent to be trusted. Raise n_blocks to at least three times "
+        "the number of bad rows, or use screen=True."
+    )
+
+    @property
+    def converged(self) -> bool:
+        return self not in (Status.STALLED, Status.OVERWHELMED)

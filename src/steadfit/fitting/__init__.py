@@ -1,0 +1,1 @@
+"""The pipelines, written once against `rows`."""

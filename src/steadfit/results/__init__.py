@@ -1,0 +1,1 @@
+"""Formulas, and what a fitted model can tell."""
