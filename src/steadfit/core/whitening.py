@@ -28,6 +28,25 @@ class Whitening:
         Z += self.shift[:, None]
         return Z
 
+    def rooted(self, X: Array, weight: Array) -> Array:
+        """Z times the root of the weights: its Gram matrix is sum w z z'. Rows of weight zero may overflow."""
+        Z = self(X)
+        Z *= np.sqrt(weight)
+        if not np.isfinite(Z.sum()):
+            Z[:, weight == 0] = 0
+        return Z
+
+    def rewhitened(self, Z: Array, weight: Array) -> Whitening:
+        """The whitening that makes sum w z z' the identity, given Z in this one's coordinates."""
+        if not len(Z):
+            return self
+        rooted = Z * np.sqrt(weight)
+        gram = rooted @ rooted.T
+        # A direction that none of these rows informs stays finite, but very long.
+        gram.flat[:: len(gram) + 1] += 1e-10 * gram.diagonal() + 1e-12 * (weight.sum() or 1)
+        inverse = lapack.dtrtri(lapack.dpotrf(gram, lower=1)[0], lower=1)[0]
+        return Whitening(inverse @ self.matrix, inverse @ self.shift, self.aliased)
+
     def plane(self, b: Array) -> Plane:
         """The function <b, z> in terms of x."""
         return Plane(b @ self.matrix, float(b @ self.shift))

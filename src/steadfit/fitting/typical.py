@@ -1,4 +1,4 @@
-"""The typical response: an MM-estimate."""
+"""The typical response: a bisquare MM-estimate from the spectral start. It is also the mean's pilot."""
 
 from __future__ import annotations
 
@@ -7,37 +7,84 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.arrays import Array, Mask
+from steadfit.core import bisquare
 from steadfit.core.plane import Plane
+from steadfit.core.scales import m_scale
 from steadfit.core.status import Status
-from steadfit.core.whitening import whiten
 from steadfit.fitting.fit import Fit
-from steadfit.rows import Chunk, Rows, draw_sample, quiet_blas
+from steadfit.fitting.gate import Gate
+from steadfit.fitting.m_step import Estimate, m_estimate
+from steadfit.fitting.search import Start, sample_size, search
+from steadfit.fitting.underdetermined import fit_underdetermined
+from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_blas
+
+EFFICIENCY = 0.95
+MAX_ITER = 300
+OUTLYING = 3.5  # scales: one clean normal row in 2,000 lies farther
+SMALL_TOLERANCE = 0.003  # standard errors, where passes cost next to nothing
+LARGE_TOLERANCE = 0.3  # the last step is still taken, and leaves a small fraction of itself
 
 
 @dataclass(frozen=True)
-class _Cut:
+class BisquareJudge:
+    gate: Gate
     plane: Plane
-    limit: float
+    scale: float
+    c: float
 
     def outliers(self, chunk: Chunk) -> Mask:
-        return ~(np.abs(chunk.y - self.plane(chunk.X)) <= self.limit)
+        return ~(self.gate.admits(chunk) & (np.abs(chunk.y - self.plane(chunk.X)) <= OUTLYING * self.scale))
 
     def weights(self, chunk: Chunk) -> tuple[Array, Array]:
-        kept = 1.0 - self.outliers(chunk)
-        return kept, kept
+        t = bisquare.closeness((chunk.y - self.plane(chunk.X)) / (self.c * self.scale)) * self.gate.admits(
+            chunk
+        )
+        return bisquare.weight(t), bisquare.curvature(t)
 
 
 def fit_typical(
-    rows: Rows, *, fit_intercept: bool = True, efficiency: float = 0.95, max_iter: int = 300, seed: int = 0
+    rows: Rows,
+    *,
+    fit_intercept: bool = True,
+    efficiency: float = EFFICIENCY,
+    max_iter: int = MAX_ITER,
+    seed: int = 0,
 ) -> Fit:
-    """Trimmed least squares on a sample."""
+    """The plane that the majority of the rows follows."""
     with quiet_blas():
-        sample = draw_sample(rows, 100_000, seed)
-        kept = np.ones(len(sample.y), dtype=bool)
-        for _ in range(6):
-            whitening = whiten(sample.X[kept], fit_intercept)
-            plane = whitening.plane(whitening(sample.X[kept]) @ sample.y[kept] / kept.sum())
-            r = np.abs(sample.y - plane(sample.X))
-            scale = 1.48 * float(np.median(r))
-            kept = r <= 6 * scale
-        return Fit(plane, scale, whitening, _Cut(plane, 6 * scale), Status.CONVERGED, 6)
+        sample = draw_sample(rows, sample_size(rows.n_columns), seed)
+        if fit := fit_underdetermined(rows, sample, fit_intercept):
+            return fit
+        start = search(rows, sample, fit_intercept, seed)
+        return refine(rows.where(start.gate.admits), sample, start, efficiency, max_iter)
+
+
+def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_iter: int) -> Fit:
+    """The M-step: first on the sample, then on all the rows that the start's gate admits."""
+    c, whitening = bisquare.tuning_constant(efficiency), start.whitening
+    estimate = Estimate(start.plane, start.scale, 0, True)
+    if not start.exact and len(start.admitted):
+        tolerance = SMALL_TOLERANCE if sample.complete else LARGE_TOLERANCE
+        sampled = ArrayRows(start.admitted, check=False)
+        estimate = m_estimate(sampled, start.plane, start.scale, whitening, c, tolerance, max_iter)
+        if not sample.complete:
+            r = start.admitted.y - estimate.plane(start.admitted.X)
+            # Both scales share the sample's noise, so their ratio carries over to all rows.
+            ratio = start.scale / float(
+                m_scale(r, start.scale, len(whitening.shift) * len(sample.y) / sample.evidence)
+            )
+            estimate = m_estimate(
+                admitted, estimate.plane, start.scale, whitening, c, tolerance, max_iter, sample.unit, ratio
+            )
+    judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, c)
+    status = Status.CONVERGED if estimate.converged else Status.STALLED
+    if start.exact and judge.outliers(start.admitted).any():
+        status = Status.EXACT
+    return Fit(
+        estimate.plane,
+        0.0 if start.exact else estimate.scale,
+        whitening,
+        judge,
+        status,
+        max(estimate.n_iter, 1),
+    )

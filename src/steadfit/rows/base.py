@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from steadfit.arrays import Index
+from steadfit.arrays import Index, Mask
 from steadfit.errors import DataError
 from steadfit.rows.chunk import Chunk, concatenate
 
@@ -55,6 +56,10 @@ class Rows(ABC):
     def map_rows(self, kernel: Kernel[Any], dtype: Any) -> Any:
         """A kernel's one value per row: a NumPy array, or a lazy Dask array for Dask data."""
 
+    def where(self, keep: Kernel[Mask]) -> Rows:
+        """The same rows, with weight zero where `keep` is false."""
+        return _Masked(self, keep)
+
     def take(self, positions: Index) -> Chunk:
         """The rows at sorted `positions`."""
         return concatenate(self.map_reduce(partial(_rows_at, positions)))
@@ -67,6 +72,24 @@ class Rows(ABC):
         if not census.n_positive:
             raise DataError("sample_weight is zero for all rows. Give at least one row a weight above zero.")
         return census
+
+
+class _Masked(Rows):
+    """Applies the mask anew in each pass, so that nothing is stored per row."""
+
+    def __init__(self, rows: Rows, keep: Kernel[Mask]) -> None:
+        self._rows, self._keep = rows, keep
+        self.n_rows, self.n_columns, self.weighted = rows.n_rows, rows.n_columns, True
+
+    def map_reduce(self, kernel: Kernel[T]) -> T:
+        return self._rows.map_reduce(partial(_on_masked, self._keep, kernel))
+
+    def map_rows(self, kernel: Kernel[Any], dtype: Any) -> Any:
+        return self._rows.map_rows(partial(_on_masked, self._keep, kernel), dtype)
+
+
+def _on_masked(keep: Kernel[Mask], kernel: Kernel[T], chunk: Chunk) -> T:
+    return kernel(replace(chunk, weight=chunk.weighted(keep(chunk))))
 
 
 def require_rows(n_rows: int) -> int:

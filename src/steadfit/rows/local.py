@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from steadfit.arrays import Index
+from steadfit.arrays import Index, Mask
 from steadfit.rows.base import Kernel, Rows, T, add, apply, require_rows
 from steadfit.rows.chunk import Chunk
 from steadfit.rows.progress import with_progress
@@ -50,6 +51,11 @@ class ArrayRows(LocalRows):
 
     def _chunks(self) -> Iterable[Chunk]:
         return self._views
+
+    def where(self, keep: Kernel[Mask]) -> Rows:
+        """In memory it is cheaper to store the mask than to apply it in each pass."""
+        mask, weight = self.map_rows(keep, bool), self._table.weight
+        return ArrayRows(replace(self._table, weight=mask if weight is None else mask * weight), check=False)
 
     def take(self, positions: Index) -> Chunk:
         return self._table.select(positions).as_float()

@@ -1,0 +1,107 @@
+"""Find where a distribution of magnitudes stops being one hump.
+
+A natural tail only thins out, however long it is. Corruption makes a second hump, behind a valley or an empty
+gap. Both tests read a histogram of log magnitudes, which can be added up over chunks.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from steadfit.arrays import Array, Index
+
+BIN_WIDTH = 0.1
+N_BINS = 170
+EDGES = np.exp(-3 + BIN_WIDTH * np.arange(N_BINS + 1))  # 0.05 to a million scales; the end bins hold the rest
+CENTRES = EDGES[:-1] * np.exp(BIN_WIDTH / 2)
+
+MIN_THINNING = 0.2  # a natural tail's density in log size falls at least like size^-0.2; a mean needs size^-1
+VALLEY_Z = 3.2  # standard errors by which a hump must exceed its valley
+MIN_GAP = 4  # bins: narrower gaps arise among the last few values of any tail
+GAP_LEVEL = 0.02  # the chance of so wide a gap, if the tail before it went on as a power law
+TAIL_START = 1.5  # scales: where that power law is fitted from
+PRIOR_ROWS, PRIOR_EXCESS = 2.0, 0.6  # two imagined rows of a tail like size^-3 steady the fit on tiny tables
+
+_SMOOTHING = np.exp(-np.abs(np.subtract.outer(np.arange(N_BINS), np.arange(N_BINS))) / 1.5)
+
+
+def bin_of(size: Array | float) -> Index:
+    """NaN counts as infinitely large."""
+    position = (np.log(size) + 3) * (1 / BIN_WIDTH)
+    return np.maximum(np.fmin(position, N_BINS - 1), 0).astype(np.intp)
+
+
+def histogram(size: Array, weight: Array | None = None) -> Array:
+    """Counts of each row of magnitudes, shape (k, n), in units of a robust scale. Returns (k, N_BINS)."""
+    k = len(size)
+    bins = bin_of(size) + N_BINS * np.arange(k)[:, None]
+    return np.bincount(bins.ravel(), weight, k * N_BINS).reshape(k, N_BINS).astype(float)
+
+
+def first_valley(counts: Array, start: float, min_width: int) -> Array:
+    """For each histogram, the magnitude past `start` that divides the first hump from the rest, or infinity.
+
+    A valley spans at least `min_width` bins.
+    """
+    first = int(bin_of(start))
+    top = int(np.flatnonzero(counts.any(0))[-1]) + 1
+    cuts = np.full(len(counts), np.inf)
+    if top <= first + 1:
+        return cuts
+    counts = counts[:, :top]
+    below = np.zeros((len(counts), top + 1))
+    np.cumsum(counts, axis=1, out=below[:, 1:])
+    valleys, gaps = _valleys(below, first, min_width), _gaps(counts, below, first)
+    for k in np.flatnonzero((valleys[1] < N_BINS) | (gaps[1] < N_BINS)):
+        begin, end = min((valleys[0][k], valleys[1][k]), (gaps[0][k], gaps[1][k]), key=lambda span: span[1])
+        density = counts[k] @ _SMOOTHING[:top, begin:end] * CENTRES[begin:end] ** MIN_THINNING
+        cuts[k] = CENTRES[begin + density.argmin()]
+    return cuts
+
+
+@cache
+def _windows(first: int, min_width: int) -> tuple[Index, Index, Array]:
+    """Every valley to try, by where it ends, and the share of rows that a natural tail puts just behind it."""
+    spans = [
+        (end, end - w) for end in range(N_BINS) for w in min_width * 2 ** np.arange(4) if end - w >= first
+    ]
+    end, begin = np.array([*spans, (N_BINS, first)]).T
+    return begin, end, 1 / (1 + np.exp(MIN_THINNING * BIN_WIDTH * (end - begin)))
+
+
+def _valleys(below: Array, first: int, min_width: int) -> tuple[Index, Index]:
+    """The first window that is thin beside the bulk and holds too few rows beside the next of its width."""
+    top = below.shape[1] - 1
+    begin, end, share = _windows(first, min_width)
+    tried = max(1, int(np.searchsorted(end, top)))
+    begin, end, share = begin[:tried], np.minimum(end[:tried], top), share[:tried]
+    inside = below[:, end] - below[:, begin]
+    behind = below[:, np.minimum(2 * end - begin, top)] - below[:, end]
+    expected = (inside + behind) * share
+    peak = (below[:, min_width:] - below[:, :-min_width]).max(1, keepdims=True) / min_width
+    found = (behind - expected > VALLEY_Z * np.sqrt(expected * (1 - share))) & (
+        2 * inside < peak * (end - begin)
+    )
+    best = found.argmax(1)
+    return begin[best], np.where(found.any(1), end[best], N_BINS)
+
+
+def _gaps(counts: Array, below: Array, first: int) -> tuple[Index, Index]:
+    """The first empty stretch that is too wide for the rows behind it.
+
+    In a power-law tail, a log spacing times the number of rows behind it is exponential (Renyi), with the same
+    mean as the log excess of the rows before it (Hill). Their ratio has an F distribution.
+    """
+    bins = np.arange(counts.shape[1])
+    begin = np.maximum.accumulate(np.where(counts > 0, bins + 1, 0), axis=1)[:, :-1]
+    width = bins[1:] - begin
+    tail = counts * (bins >= bin_of(TAIL_START))
+    rows = PRIOR_ROWS + np.cumsum(tail, axis=1)[:, :-1]
+    excess = PRIOR_EXCESS + np.cumsum(tail * np.log(CENTRES[bins] / TAIL_START), axis=1)[:, :-1]
+    behind = below[:, -1:] - below[:, 1:-1]
+    surprise = rows * np.log1p(behind * (width + 0.5) * BIN_WIDTH / excess)
+    found = (counts[:, 1:] > 0) & (width >= MIN_GAP) & (bins[1:] > first) & (surprise > -np.log(GAP_LEVEL))
+    best = found.argmax(1)
+    return np.maximum(begin[np.arange(len(counts)), best], first), np.where(found.any(1), best + 1, N_BINS)

@@ -1,0 +1,87 @@
+"""The bisquare M-estimate on all rows, by Newton's method in a few passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.core import bisquare
+from steadfit.core.humps import CENTRES, histogram
+from steadfit.core.plane import Plane
+from steadfit.core.s_estimate import solve
+from steadfit.core.scales import m_scale
+from steadfit.core.whitening import Whitening
+from steadfit.rows import Chunk, Rows
+
+MIN_CURVATURE = 0.55  # of the weight: above a half, a step with a fresh Hessian cannot raise the loss
+STALE = 0.3  # a Hessian is formed again once its steps shrink by less than this factor
+
+
+@dataclass(frozen=True)
+class Estimate:
+    plane: Plane
+    scale: float
+    n_iter: int
+    converged: bool
+
+
+class _Sums(NamedTuple):
+    weight: float
+    score: float
+    moment: Array
+    hessian: Array | float
+    sizes: Array | float
+
+
+def m_estimate(
+    rows: Rows,
+    plane: Plane,
+    scale: float,
+    whitening: Whitening,
+    c: float,
+    tolerance: float,
+    max_iter: int,
+    unit: float = 1.0,
+    scale_ratio: float | None = None,
+) -> Estimate:
+    """Descend from `plane` until a step is below `tolerance` standard errors; `unit` is a row's weight.
+
+    With `scale_ratio`, the scale follows that multiple of the residuals' M-scale on all rows.
+    """
+    fresh, previous = True, np.inf
+    for n_iter in range(1, max_iter + 1):
+        sums = rows.map_reduce(
+            partial(_sums, plane, scale, c, whitening if fresh else None, scale_ratio is not None)
+        )
+        if fresh:
+            hessian = np.asarray(sums.hessian)
+        gradient = whitening.matrix @ sums.moment + whitening.shift * sums.score
+        step = solve(hessian, gradient[:, None])[:, 0]
+        plane += whitening.plane(scale * step)
+        if scale_ratio is not None:
+            scale *= scale_ratio * float(m_scale(CENTRES, 1.0, unit * len(step), np.ravel(sums.sizes)))
+        size = np.sqrt(abs(step @ gradient) / (unit * max(len(step), 1)))
+        if size < tolerance:
+            return Estimate(plane, scale, n_iter, True)
+        fresh, previous = size > STALE * previous, size
+    return Estimate(plane, scale, max_iter, False)
+
+
+def _sums(
+    plane: Plane, scale: float, c: float, whitening: Whitening | None, count: bool, chunk: Chunk
+) -> _Sums:
+    u = (chunk.y - plane(chunk.X)) / scale
+    t = bisquare.closeness(u / c)
+    weight = chunk.weighted(bisquare.weight(t))
+    score = np.where(t > 0, weight * u, 0)
+    hessian: Array | float = 0.0
+    if whitening is not None:
+        curvature = np.maximum(chunk.weighted(bisquare.curvature(t)), MIN_CURVATURE * weight)
+        rooted = whitening.rooted(chunk.X, curvature)
+        hessian = rooted @ rooted.T
+    sizes = histogram(np.abs(u)[None], chunk.weight) if count else 0.0
+    return _Sums(weight.sum(), score.sum(), score @ chunk.X, hessian, sizes)

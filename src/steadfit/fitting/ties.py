@@ -1,0 +1,63 @@
+"""Responses that repeat: zeros that are data, and codes that fill in for a missing value."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.core.scales import residual_scale
+
+COMMON = 0.1  # a response shared by this many rows can shrink the S-scale well below the others' spread
+MIN_TIES = 5
+MAX_CODES = 3
+INTERIOR = 0.05  # a tie with fewer rows than this on one side is a floor or a ceiling, like claims of zero
+NEIGHBOURS = 50  # rows on each side of a tie that it is compared with
+CODE_Z = 3.5
+
+
+def commonest(y: Array) -> tuple[float, float]:
+    """The most frequent value and its share."""
+    values, counts = np.unique(y, return_counts=True)
+    return float(values[counts.argmax()]), counts.max() / len(y)
+
+
+def spread_beside_ties(y: Array, r: Array, scale: float) -> float:
+    """The residual scale of the other rows, where the plane rests on a common response; else zero."""
+    if not len(y):
+        return 0.0
+    value, share = commonest(y)
+    others = (y != value) | (np.abs(r) > 3 * scale)
+    return float(residual_scale(r[others])) if share >= COMMON and others.any() else 0.0
+
+
+def resolution(y: Array) -> float:
+    """The usual step between neighbouring values of a discrete response; zero for a continuous one."""
+    values, counts = np.unique(y, return_counts=True)
+    tied = counts >= 2
+    if tied.sum() < 2 or counts[tied].sum() < 0.8 * len(y):
+        return 0.0
+    steps = np.diff(values)
+    nearest = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
+    return float(np.sort(np.repeat(nearest, counts))[len(y) // 2])
+
+
+def fill_in_codes(y: Array, r: Array, evidence: float) -> Array:
+    """Values in the midst of the responses whose rows fit the plane much worse than those just beside them.
+
+    A zero or a mean typed in for a missing response is never far, but it ignores the inputs. A value that is
+    merely popular, such as a round number, follows them as well as its neighbours do.
+    """
+    order = np.argsort(y)
+    size = np.abs(r[order])
+    values, first, counts = np.unique(y[order], return_index=True, return_counts=True)
+    last = first + counts
+    interior = (counts * evidence >= MIN_TIES) & (np.minimum(first, len(y) - last) >= INTERIOR * len(y))
+    codes = []
+    for k in sorted(np.flatnonzero(interior), key=lambda k: -counts[k])[:MAX_CODES]:
+        if counts[k] < MIN_TIES * np.median(counts[max(k - 5, 0) : k + 6]):
+            continue
+        sides = size[max(first[k] - NEIGHBOURS, 0) : first[k]], size[last[k] : last[k] + NEIGHBOURS]
+        worse = (size[first[k] : last[k]] > max(np.quantile(side, 0.75) for side in sides)).mean()
+        if worse > max(0.4, 0.25 + CODE_Z * np.sqrt(0.25 * 0.75 / (counts[k] * evidence))):
+            codes.append(values[k])
+    return np.array(codes)
