@@ -1,0 +1,183 @@
+"""CSV and its kin, parsed by Arrow a piece at a time."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from steadfit.errors import DataError
+from steadfit.io.dialect import find_dialect, ragged
+from steadfit.io.extras import MAX_FOOTER_ROWS, Extras, is_footer
+from steadfit.io.header import HEAD_ROWS
+from steadfit.io.records import PIECE_BYTES, Piece, Quotes, line_start, pieces
+from steadfit.io.source import Arrow, Block, in_threads
+
+Reopen: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+_Odd: TypeAlias = dict[int, tuple[str, int]]  # rows of another width, by place in the piece: text and width
+
+
+class _Parsed(NamedTuple):
+    is_last: bool
+    columns: list[Arrow]
+    odd: _Odd
+    stray_quote: bool  # whether the rows end early, at one
+
+
+class Delimited:
+    """`reopen()` gives the file's bytes from the start."""
+
+    kinds, n_rows = None, 0
+
+    def __init__(self, reopen: Reopen, name: str, encoding: str) -> None:
+        self._reopen, self.name, self._encoding = reopen, name, encoding
+        with self._reader() as read:
+            start = read(PIECE_BYTES)
+            lines = start.splitlines(keepends=True)
+            if len(start) >= PIECE_BYTES and not lines.pop().isspace() and not lines:
+                raise DataError(f"{name} has no line end in its first megabytes. Save it as a CSV table.")
+            if b"\0" in b"".join(lines[:1]).rstrip(b"\0\r\n"):
+                raise self._not_text()
+            self._dialect = find_dialect(lines[: 10 * HEAD_ROWS], name)
+        self.header, self.separator = self._dialect.header, self._dialect.separator
+        self._quotes = Quotes(self.separator)
+        self._extras = Extras(self._dialect.head, self._dialect.layout)
+        if (
+            self._quotes.runaway(above := start[: self._dialect.data_start].lstrip(b"\xef\xbb\xbf"))
+            is not None
+        ):
+            raise self._stray_quote(self._dialect.layout.row + 1 if above else 1)
+
+    @property
+    def notes(self) -> list[str]:
+        return self._extras.notes
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+        extras = Extras(self._dialect.head, self._dialect.layout)
+        row = self._dialect.layout.first_data_row + 1
+        with self._reader() as read:
+            rest = read(PIECE_BYTES)[self._dialect.data_start :]
+            for parsed in in_threads(self._parse, pieces(read, rest, self._quotes)):
+                n_rows = len(parsed.columns[0]) + len(parsed.odd)
+                if parsed.stray_quote:
+                    raise self._stray_quote(row + n_rows)
+                rows = np.delete(np.arange(row, row + n_rows), list(parsed.odd))
+                block = Block(rows, dict(enumerate(parsed.columns)), np.ones(len(rows), bool))
+                block = extras.mark(block, parsed.is_last)
+                self._explain(parsed, row, block, extras)
+                row += n_rows
+                yield block
+        self._extras = extras
+
+    def _parse(self, piece: Piece) -> _Parsed:
+        data, separator = piece.data, self.separator.encode()
+        if self._dialect.padded:
+            data = data.replace(separator + b' "', separator + b'"')
+        if not data.isascii():
+            data.decode()  # raises for other bytes than UTF-8
+        columns, odd = _split(data, self.separator, len(self.header))
+        spans_lines = b'"' in data and (piece.is_last or data.count(b"\n") != len(columns[0]) + len(odd))
+        stray = self._quotes.runaway(data) if spans_lines else None
+        if stray is not None:
+            columns, odd = _split(data[: line_start(data, stray)], self.separator, len(self.header))
+        return _Parsed(piece.is_last, columns, odd, stray is not None)
+
+    def _explain(self, parsed: _Parsed, first_row: int, block: Block, extras: Extras) -> None:
+        """Skip the rows of another width that are blank, comments or a footer. Any other is an error."""
+        last_data = block.rows[block.is_data].max(initial=0)
+        blank = set(block.rows[~block.is_data][-MAX_FOOTER_ROWS:].tolist())
+        for place, (text, n_cells) in sorted(parsed.odd.items()):
+            row = first_row + place
+            if not text.strip(f'{self.separator} \t"\0\x1a'):
+                blank.add(row)
+            elif text.lstrip('" ').startswith("#"):
+                extras.skip("of comments", row, text)
+            elif (
+                parsed.is_last
+                and 0 < last_data < row < last_data + MAX_FOOTER_ROWS
+                and self._is_footer(text, row - 1 in blank)
+            ):
+                extras.skip("below the data", row, text)
+                blank.add(row)
+            else:
+                raise ragged(self.name, row, text, n_cells, len(self.header))
+
+    def _is_footer(self, text: str, after_blank: bool) -> bool:
+        cells = next(csv.reader([text[: csv.field_size_limit()]], delimiter=self.separator))
+        return is_footer([cell.strip() for cell in cells if cell.strip()] or [text], after_blank)
+
+    @contextmanager
+    def _reader(self) -> Iterator[Callable[[int], bytes]]:
+        """A function that reads the file as UTF-8. Errors in the bytes become messages."""
+        try:
+            with self._reopen() as stream:
+                if self._encoding == "utf-8":
+                    yield stream.read
+                else:
+                    text = io.TextIOWrapper(stream, self._encoding, newline="")
+                    yield lambda size: text.read(size).encode()
+        except UnicodeError:
+            raise self._not_text() from None
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise DataError(
+                f"{self.name} is a truncated or damaged gzip file. Copy or export it again."
+            ) from None
+
+    def _not_text(self) -> DataError:
+        return DataError(
+            f"{self.name} is binary, or is not {self._encoding.upper()} text. Name its encoding with "
+            "--encoding (cp1252 for Excel's CSV, utf-16 for its Unicode text), or save it as CSV UTF-8."
+        )
+
+    def _stray_quote(self, row: int) -> DataError:
+        return DataError(
+            f"{self.name} has a quote in row {row} that is never closed. Close or remove it; "
+            "if the file was truncated, export it again."
+        )
+
+
+def _split(data: bytes, separator: str, width: int) -> tuple[list[Arrow], _Odd]:
+    """The columns of the rows that have `width` cells, and the other rows."""
+    names = [str(position) for position in range(width)]
+    odd: _Odd = {}
+    if not data:
+        return [pa.array([], pa.string())] * width, odd
+
+    def set_aside(row: Any) -> str:
+        odd[row.number - 1] = row.text, row.actual_columns
+        return "skip"
+
+    def parse(data: bytes) -> Any:
+        read = pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+        rows = pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        )
+        as_text = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        )
+        return pyarrow.csv.read_csv(pa.py_buffer(data), read, rows, as_text)
+
+    table = parse(data)
+    if width > 1 and all(column.null_count for column in table.columns):
+        # Arrow reads an empty line as a row of empty cells. With a space in it, it is set aside.
+        places = np.delete(np.arange(len(table) + len(odd)), list(odd))
+        parse(re.sub(rb"\n(?=[\r\n])|\r(?=\r)|^(?=[\r\n])", rb"\g<0> ", data))
+        table = table.filter(~np.isin(places, list(odd)))
+    return [
+        cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns
+    ], odd

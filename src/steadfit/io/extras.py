@@ -1,0 +1,114 @@
+"""Rows that are not data: titles, blank rows, comments, repeated headers, totals and footers."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from steadfit.arrays import Mask
+from steadfit.io.cells import Seen
+from steadfit.io.header import Header
+from steadfit.io.source import Arrow, Block
+from steadfit.io.wording import by_row, counted
+
+MAX_FOOTER_ROWS = 30  # notes below a table run to a few lines
+
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[- ]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|somme)\W*", re.I
+)
+_PROSE = re.compile(r"\W+|(?=.*[^\W\d]{2}).*[ :].*", re.S)  # a code fence, or words; not a row cut short
+
+
+def is_footer(cells: Sequence[str], after_blank: bool) -> bool:
+    """Whether a row's filled cells are a note, given that no data follows."""
+    if len(cells) == 1 and _PROSE.fullmatch(cells[0]):
+        return True
+    return bool(
+        cells[0].endswith(":") or _TOTAL.fullmatch(cells[0]) or (after_blank and cells[0][0].isalpha())
+    )
+
+
+class Extras:
+    """Marks the rows that are not data, and remembers them for the summary."""
+
+    def __init__(self, head: Sequence[Sequence[str]], header: Header) -> None:
+        self._names = [cell.strip() for cell in head[header.row]]
+        self._skipped: dict[str, Seen] = defaultdict(Seen)
+        for row, cells in enumerate(head[: header.first_data_row]):
+            if row != header.row and (text := " ".join(cell.strip() for cell in cells if cell.strip())):
+                self.skip("above the header" if row < header.row else "below the header", row + 1, text)
+
+    def skip(self, why: str, row: int, text: str) -> None:
+        self._skipped[why] += Seen(1, ((int(row), text),), int(row))
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Skipped {counted(rows.count, 'row')} {why}: {by_row(rows.examples, rows.count)}."
+            for why, rows in self._skipped.items()
+        ]
+
+    def mark(self, block: Block, is_last: bool) -> Block:
+        """The block with `is_data` set."""
+        is_data = ~blank_rows(block)
+        first = block.cells[0]
+        if first.type == pa.string() and len(self._names) > 1:
+            comments = _true(pc.starts_with(first, "# "))
+            if 2 * comments.sum() < len(comments):  # else it is how the labels are written
+                self._drop(block, is_data, comments, "of comments")
+            repeats = _true(pc.equal(first, self._names[0])) & is_data
+            for position, name in enumerate(self._names[: len(block.cells)]):
+                if name and repeats.any():
+                    repeats &= _true(pc.equal(_text(block.cells[position]), name))
+            self._drop(block, is_data, repeats, "repeating the header")
+        if is_last and len(block.cells) > 1:
+            self._drop_footer(block, is_data)
+        return Block(block.rows, block.cells, is_data)
+
+    def _drop(self, block: Block, is_data: Mask, rows: Mask, why: str) -> None:
+        for i in np.flatnonzero(rows & is_data).tolist():
+            self.skip(why, block.rows[i], block.cells[0][i].as_py())
+        is_data &= ~rows
+
+    def _drop_footer(self, block: Block, is_data: Mask) -> None:
+        for i in np.flatnonzero(is_data)[1:][::-1][:MAX_FOOTER_ROWS].tolist():
+            cells = {p: text for p, column in block.cells.items() if (text := _cell(column, i))}
+            position, label = next(iter(cells.items()))
+            if _TOTAL.fullmatch(label):  # unless it is one of the column's labels
+                is_extra = _true(pc.equal(_text(block.cells[position]), label)).sum() == 1
+            else:
+                after_blank = not is_data[i - 1] or block.rows[i] > block.rows[i - 1] + 1
+                is_note = position == 0 and len(cells) <= min(2, len(block.cells) - 1)
+                is_extra = is_note and is_footer(list(cells.values()), after_blank and len(cells) == 1)
+            if not is_extra:
+                return
+            self.skip("below the data", block.rows[i], label)
+            is_data[i] = False
+
+
+def blank_rows(block: Block) -> Mask:
+    blank = np.ones(len(block.rows), bool)
+    for column in block.cells.values():
+        if not blank.any():
+            break
+        blank[blank] = pc.binary_length(_text(column.filter(blank))).fill_null(0).to_numpy() == 0
+    return blank
+
+
+def _text(column: Arrow) -> Arrow:
+    return pc.ascii_trim_whitespace(column.cast(pa.string()))
+
+
+def _cell(column: Arrow, i: int) -> str:
+    value = column[i].as_py()
+    return "" if value is None else str(value).strip()
+
+
+def _true(flags: Arrow) -> Mask:
+    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask

@@ -1,0 +1,195 @@
+"""How a column is read (as numbers, dates or text, and by which convention), given all that it holds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from steadfit.arrays import Index
+from steadfit.io.cells import (
+    Cells,
+    Look,
+    Seen,
+    Shape,
+    Tally,
+    bare_dates,
+    bare_numbers,
+    holds,
+    seen,
+    tally_of_values,
+)
+from steadfit.io.dates import DATE_TYPE
+from steadfit.io.numbers import CURRENCY, matches
+from steadfit.io.source import Arrow
+
+Kind: TypeAlias = Literal["number", "date", "text"]
+
+TYPED_SHARE = 0.95  # of the filled cells; the rest are strays, and count as missing
+
+_EITHER = {Shape.EITHER_POINT, Shape.EITHER_COMMA}
+_NUMBERS = {".": {Shape.WHOLE, Shape.POINT, *_EITHER}, ",": {Shape.WHOLE, Shape.COMMA, *_EITHER}}
+_DATES = {
+    True: {Shape.DATE, Shape.DAY_FIRST, Shape.EITHER_ORDER},
+    False: {Shape.DATE, Shape.MONTH_FIRST, Shape.EITHER_ORDER},
+}
+_MARKED = {".": Shape.POINT, ",": Shape.COMMA}
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user said about the file."""
+
+    decimal: str | None
+    dayfirst: bool | None
+    separator: str
+
+
+@dataclass(frozen=True)
+class Form:
+    kind: Kind = "number"
+    decimal: str = "."
+    unit: str = ""
+    dayfirst: bool = True
+    settled: bool = False  # whether the column itself, or the user, has shown the decimal mark
+
+    def reads(self, look: Look) -> bool:
+        if self.kind == "date":
+            return look.shape in _DATES[self.dayfirst]
+        return self.kind == "text" or (look.shape in _NUMBERS[self.decimal] and look.unit in ("", self.unit))
+
+    def agrees(self, other: Form, tally: Tally) -> bool:
+        """Whether both forms give the same values to the cells of `tally`."""
+        return (
+            self.kind == other.kind
+            and all(self.reads(look) == other.reads(look) for look in tally)
+            and (self.decimal == other.decimal or not seen(tally, _EITHER).count)
+            and (self.dayfirst == other.dayfirst or not seen(tally, [Shape.EITHER_ORDER]).count)
+        )
+
+    def convert(self, column: Arrow, rows: Index) -> tuple[Any, Tally]:
+        """A block's values (float64, datetime64 or dictionary-encoded text), and its tally."""
+        if column.type != pa.string():  # typed by the file
+            own = Form("date" if pa.types.is_timestamp(column.type) else "number")
+            shape = Shape.DATE if own.kind == "date" else Shape.WHOLE
+            return self.values(column, rows), tally_of_values(own.values(column, rows), shape, rows, column)
+        if self.kind == "number" and not self.unit:
+            marked = holds(column, self.decimal)
+            if (self.settled or not marked) and (values := bare_numbers(column, self.decimal)) is not None:
+                shape = _MARKED[self.decimal] if marked else Shape.WHOLE
+                return values, tally_of_values(values, shape, rows, column)
+        if self.kind == "date" and (values := bare_dates(column)) is not None:
+            return values, tally_of_values(values, Shape.DATE, rows, column)
+        cells = Cells(column)
+        if self.kind == "text":
+            return cells.encoded, cells.tally(rows)
+        readings = cells.readings
+        values = readings.numbers[self.decimal] if self.kind == "number" else readings.dates[self.dayfirst]
+        return cells.spread(values, filter(self.reads, readings.looks)), cells.tally(rows)
+
+    def values(self, column: Arrow, rows: Index) -> Any:
+        """A block's values alone."""
+        if self.kind == "text":
+            return as_text(column).fill_null("").dictionary_encode()
+        if column.type == pa.string():
+            return self.convert(column, rows)[0]
+        if pa.types.is_timestamp(column.type) != (self.kind == "date"):
+            return np.full(len(column), None, DATE_TYPE if self.kind == "date" else float)
+        values = column.to_numpy(zero_copy_only=False)
+        return values if self.kind == "date" else values.astype(float, copy=False)
+
+    def split(self, tally: Tally) -> tuple[Seen, Seen]:
+        """The cells that this form reads, and the strays."""
+        read, strays = Seen(), Seen()
+        for look, cells in tally.items():
+            read, strays = (read + cells, strays) if self.reads(look) else (read, strays + cells)
+        return read, strays
+
+
+@dataclass(frozen=True)
+class Decision:
+    form: Form
+    nearest: Form  # the reading as numbers or dates that fits the most cells; `form` too, unless that is text
+    doubtful: Seen  # cells that the other convention would read differently, where the column cannot tell
+    guessed: bool  # True if nothing else in the file tells either
+
+
+def decide(tallies: Mapping[int, Tally], kinds: Mapping[int, Kind], told: Conventions) -> dict[int, Decision]:
+    """Each column's form. One that cannot tell its own convention follows the others, if they agree."""
+    alone = {
+        position: _decide(tally, kinds.get(position), told, None, None) for position, tally in tallies.items()
+    }
+    marks, orders = set(), set()
+    for position, decision in alone.items():
+        form, tally = decision.form, tallies[position]
+        if form.kind == "number" and form.settled:
+            marks.add(form.decimal)
+        if form.kind == "date" and _order_shown(tally) is not None:
+            orders.add(form.dayfirst)
+    mark, order = (next(iter(found)) if len(found) == 1 else None for found in (marks, orders))
+    return {p: _decide(tally, kinds.get(p), told, mark, order) for p, tally in tallies.items()}
+
+
+def _decide(tally: Tally, kind: Kind | None, told: Conventions, file_mark: Any, file_order: Any) -> Decision:
+    mark = told.decimal or _mark_shown(tally)
+    order = _order_shown(tally) if told.dayfirst is None else told.dayfirst
+    # 1.234 is a plain decimal, but for a file with semicolons or with decimal commas elsewhere.
+    point_is_plain = file_mark == "." or (file_mark is None and told.separator != ";")
+    number = Form("number", mark or file_mark or ".", _unit(tally), settled=mark is not None)
+    date = Form("date", dayfirst=order if order is not None else file_order is not False)
+    typed = {"number": number, "date": date}
+    nearest = typed.get(kind or "") or max(number, date, key=lambda form: form.split(tally)[0].count)
+    read, strays = nearest.split(tally)
+    if kind == "text" or (kind is None and read.count < TYPED_SHARE * (read.count + strays.count)):
+        return Decision(Form("text"), nearest, Seen(), False)
+    if nearest.kind == "date":
+        doubtful = seen(tally, [Shape.EITHER_ORDER] if order is None else [])
+        return Decision(nearest, nearest, doubtful, file_order is None)
+    doubtful = seen(tally, [] if mark else [Shape.EITHER_COMMA] if point_is_plain else _EITHER)
+    return Decision(nearest, nearest, doubtful, file_mark is None)
+
+
+def _mark_shown(tally: Tally) -> str | None:
+    """A few typos such as 1,5 must not turn a column of 1.234 into thousands, so they show nothing."""
+    point, comma = seen(tally, [Shape.POINT]).count, seen(tally, [Shape.COMMA]).count
+    if comma > point and comma > (1 - TYPED_SHARE) * seen(tally, [Shape.EITHER_POINT]).count:
+        return ","
+    return "." if point > (1 - TYPED_SHARE) * seen(tally, [Shape.EITHER_COMMA]).count else None
+
+
+def _order_shown(tally: Tally) -> bool | None:
+    day, month = seen(tally, [Shape.DAY_FIRST]).count, seen(tally, [Shape.MONTH_FIRST]).count
+    return None if day == month else day > month
+
+
+def _unit(tally: Tally) -> str:
+    """The column's one unit. A currency sign may be on few cells; '3 M' among bare numbers is a stray."""
+    counts: Counter[str] = Counter()
+    for look, cells in tally.items():
+        counts[look.unit] += cells.count
+    for unit, count in counts.most_common():
+        if unit and (count > counts[""] or matches(pa.array([unit]), f"^({CURRENCY})$")[0]):
+            return unit
+    return ""
+
+
+def as_text(column: Arrow) -> Arrow:
+    """Cells of any type as text: 12 for 12.0 however long, and no time where it is midnight."""
+    if (
+        pa.types.is_nested(column.type)
+        or "binary" in str(column.type)
+        or isinstance(column.type, pa.BaseExtensionType)
+    ):
+        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    text = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        whole = pc.and_(pc.equal(pc.trunc(column), column), pc.less(pc.abs(column), 2.0**53))
+        return pc.if_else(whole, column.cast(pa.int64(), safe=False).cast(pa.string()), text)
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    return text

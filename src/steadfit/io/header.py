@@ -1,0 +1,101 @@
+"""Find the row of column names among titles, export details, group names and units."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from steadfit.arrays import Index, Mask
+from steadfit.errors import DataError
+from steadfit.io.cells import Cells, Shape
+from steadfit.io.labels import tidy
+
+HEAD_ROWS = 200  # the header is among these; the rest show which columns hold numbers
+MAX_COLUMNS = 20_000  # above Excel's 16,384
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\W{1,2}|[km]?g|[kcm]?m[23²³]?|s|min|h|lbs?|ft|usd|eur|gbp|years?|days?|units?"
+)
+
+
+class Header(NamedTuple):
+    row: int  # of the names, from 0
+    first_data_row: int
+
+
+def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
+    """Where the names are in a file's first rows. Rows longer than `width` are cut."""
+    if width > MAX_COLUMNS:
+        raise DataError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Save fewer.")
+    grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in head]
+    filled = np.array([[bool(cell) for cell in row] for row in grid], bool).reshape(len(grid), width)
+    if not filled.any():
+        raise DataError(f"{name} is empty. Save a table with a header and rows of data in it.")
+    cells = Cells(pa.array([cell for row in grid for cell in row], pa.string()))
+    shapes = cells.readings.shapes[cells.encoded.indices.to_numpy()].reshape(filled.shape)
+    typed, text = shapes > Shape.TEXT, shapes == Shape.TEXT
+    n_filled = filled.sum(axis=1)
+    wide = np.flatnonzero(n_filled > n_filled.max() / 2)
+    body = wide[len(wide) // 2 :]
+    numeric = typed[body].sum(axis=0) > text[body].sum(axis=0)
+    is_data = typed[:, numeric].sum(axis=1) > text[:, numeric].sum(axis=1)
+    wide = _below_details(wide, n_filled, is_data, text[:, 0])
+    if not numeric.any() or is_data[wide[0]]:
+        row = _first_or_none(grid, int(wide[0]), typed, text, name)
+        return Header(row, row + 1)
+    first_data = next((row for row in range(wide[0], len(grid)) if is_data[row]), wide[0] + 1)
+
+    def merit(row: int) -> tuple[bool, int, int]:
+        names = [cell for cell in grid[row] if cell]
+        are_units = 2 * sum(bool(_UNIT.fullmatch(cell.lower())) for cell in names) > len(names)
+        # With one or two columns, titles and details are as wide as the header, and above it.
+        is_worded = not (typed[row] | filled[row] & ~text[row])[numeric].any()
+        is_worded &= not grid[row][0].startswith("# ")
+        return is_worded and (row == wide[0] or not are_units), len(set(names)), row if width <= 2 else -row
+
+    row = max((int(row) for row in wide if row < first_data), key=merit)
+    start = row + 1
+    while start < first_data and text[start, numeric].any() and not typed[start].any():
+        start += 1  # units, or a second row of names
+    return Header(row, start)
+
+
+def _below_details(wide: Index, n_filled: Index, is_data: Mask, starts_with_text: Mask) -> Index:
+    """The wide rows, less any 'name, value' pairs that a blank row parts from the header."""
+    for row in wide[1:].tolist():
+        above = np.flatnonzero(n_filled[:row])
+        if (n_filled[above] > 2).any() or not starts_with_text[above].all():
+            break
+        if not n_filled[row - 1] and not is_data[row] and is_data[row:].sum() > is_data[:row].sum():
+            return wide[wide >= row]
+    return wide
+
+
+def _first_or_none(grid: list[list[str]], row: int, typed: Mask, text: Mask, name: str) -> int:
+    """A first row that looks like data is a header only if its numbers are like 2019, 2020 or 0, 1, 2."""
+    numbers = [cell for cell, is_typed in zip(grid[row], typed[row], strict=True) if is_typed]
+    counting = all(cell.isdecimal() for cell in numbers) and numbers == sorted(set(numbers), key=int)
+    if numbers and not (counting and (len(numbers) > 1 or text[row].any())):
+        raise DataError(f"{name} has no header: row {row + 1} holds data. Add a first row of column names.")
+    return row
+
+
+def column_names(header: Sequence[str], name: str) -> dict[str, int]:
+    """The position of each column that has a name."""
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(header):
+        column = tidy(cell)
+        if position == 0:
+            column = re.sub(r"^# (?!of )", "", column)  # as numpy.savetxt writes it
+        if column and not re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", column):
+            if column in positions:
+                raise DataError(
+                    f"{name} has a duplicate header: columns {positions[column] + 1} and {position + 1} are "
+                    f"both named {column!r}. Rename one."
+                )
+            positions[column] = position
+    return positions

@@ -1,0 +1,96 @@
+"""Text columns as categories. Spellings that differ only in case or padding are one level."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from steadfit.io.numbers import is_missing, plain_spelling
+from steadfit.io.source import Arrow
+from steadfit.io.wording import listed, quoted
+
+MAX_SPELLINGS = 200_000  # past this a column is no category, and is passed on as trimmed text
+
+_INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
+_WHOLE = re.compile(r"(?<=\d)\.0+$")
+
+
+def tidy(text: str) -> str:
+    """A label or a column's name without padding, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """What two spellings of one label, or of one column's name, have in common."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+class Spellings:
+    """Counts a text column's distinct cells, block by block, until there are too many."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.n_filled = 0
+
+    def add(self, encoded: Arrow) -> None:
+        counts = np.bincount(encoded.indices.to_numpy(), minlength=len(encoded.dictionary))
+        filled = pc.utf8_length(pc.utf8_trim_whitespace(encoded.dictionary)).to_numpy() > 0
+        self.n_filled += int(counts[filled].sum())
+        if len(self.counts) <= MAX_SPELLINGS:
+            self.counts.update(dict(zip(encoded.dictionary.to_pylist(), counts.tolist(), strict=True)))
+
+
+class Labels:
+    """A text column's levels, each under its most common spelling.
+
+    `codes` says that the labels are numbers: then NA is missing, 1.0 is 1, and the order is numeric.
+    """
+
+    def __init__(self, spellings: Spellings, codes: bool) -> None:
+        self.n_filled, self.n_levels = spellings.n_filled, len(spellings.counts)
+        self.dtype: Any = None
+        self._merged: list[list[str]] = []
+        self._code: dict[str, int] = {}
+        if self.n_levels > MAX_SPELLINGS:
+            return
+        texts = list(spellings.counts)
+        if codes:
+            missing = is_missing(plain_spelling(pa.array(texts, pa.string())))
+            texts = [text for text, absent in zip(texts, missing, strict=True) if not absent]
+        label = {text: _WHOLE.sub("", tidy(text)) if codes else tidy(text) for text in texts}
+        groups: dict[str, list[str]] = defaultdict(list)
+        for text in sorted(texts, key=lambda text: (-spellings.counts[text], label[text], len(text))):
+            if label[text]:
+                groups[fold(label[text])].append(text)
+        levels = sorted(groups.values(), key=lambda group: _rank(label[group[0]], codes))
+        self.n_levels = len(levels)
+        self.dtype = pd.CategoricalDtype([label[group[0]] for group in levels])
+        self._merged = [group for group in levels if len(group) > 1]
+        self._code = {text: code for code, group in enumerate(levels) for text in group}
+
+    def values(self, encoded: Arrow) -> Any:
+        """A block's dictionary-encoded cells as a pandas array."""
+        if self.dtype is None:
+            texts = pc.utf8_trim_whitespace(encoded.dictionary)
+            return pd.array(
+                pc.if_else(pc.equal(texts, ""), None, texts).take(encoded.indices), "string[pyarrow]"
+            )
+        codes = np.array([self._code.get(text, -1) for text in encoded.dictionary.to_pylist()], np.int32)
+        return pd.Categorical.from_codes(codes[encoded.indices.to_numpy()], dtype=self.dtype, validate=False)
+
+    def notes(self, name: str) -> list[str]:
+        if not self._merged:
+            return []
+        groups = [" = ".join(map(quoted, group[:4])) for group in self._merged]
+        return [f"Column {name}: labels that differ only in case or padding were merged: {listed(groups)}."]
+
+
+def _rank(label: str, codes: bool) -> tuple[float, str]:
+    return (float(label) if codes and re.fullmatch(r"-?\d+(\.\d+)?", label) else np.inf), label

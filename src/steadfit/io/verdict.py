@@ -1,0 +1,100 @@
+"""What to tell the user about a column: notes for the summary, or the reason why it cannot be used."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from steadfit.io.cells import Look, Seen, Shape, Tally, seen
+from steadfit.io.forms import TYPED_SHARE, Decision, Form, Kind
+from steadfit.io.labels import Labels
+from steadfit.io.wording import by_row, counted, quoted
+
+MAX_CODES = 12  # a mixed column with so few distinct values is a category, as in 1, 2, 3, 4+
+MIN_RUN = 10  # cells of one type, then as many of another, are a change of type and no accident
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a file, after every row has been seen."""
+
+    form: Form
+    n_filled: int | None = None  # None where the file types the column, so that no pass was needed
+    labels: Labels | None = None
+    notes: list[str] = field(default_factory=list)
+    flaw: str = ""  # why a fit cannot use it, if the user asks for it
+    fault: str = ""  # the same, where leaving it out would hide something that the user must settle
+    example: str = ""  # a cell that is not a number
+
+
+def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, kind: Kind | None) -> Column:
+    form, nearest, name = decision.form, decision.nearest, quoted(name)
+    read, strays = nearest.split(tally)
+    noun = nearest.kind + "s"
+    change = _change(name, tally, nearest, read, strays)
+    if labels is not None:
+        example = by_row(strays.examples[:1] or read.examples[:1])
+        notes, flaw = labels.notes(name), ""
+        varied = kind is None and labels.n_levels > min(MAX_CODES, labels.n_filled / 2)
+        if varied and read.count > strays.count:
+            flaw = (
+                f"Column {name} mixes {noun} with other text, in {by_row(strays.examples, strays.count)}: "
+                f"over {1 - TYPED_SHARE:.0%} of its cells. Correct or empty those cells, "
+                "or mark it --categorical."
+            )
+        return Column(form, labels.n_filled, labels, notes, flaw, change if varied else "", example)
+    notes, fault = [], change
+    if strays.count:
+        cells = by_row(strays.examples, strays.count)
+        notes.append(
+            f"Column {name}: {counted(strays.count, 'cell')} counted as missing, not {noun}: {cells}."
+        )
+        if strays.count > read.count and not change:
+            fault = (
+                f"Column {name} should hold {noun}, but does not in {cells}. Correct or empty those cells."
+            )
+    if form.unit:
+        bare = sum(cells.count for look, cells in tally.items() if form.reads(look) and not look.unit)
+        also = f", as are its {counted(bare, 'cell')} without one" if bare else ""
+        notes.append(f"Column {name} is in {quoted(form.unit)}{also}.")
+    if decision.doubtful.count:
+        cell = by_row(decision.doubtful.examples[:1])
+        if decision.guessed:
+            fault = fault or f"Column {name} is ambiguous: {cell} {_QUESTION[form.kind]}"
+        else:
+            notes.append(f"Column {name}: {cell} was read {_convention(form)}.")
+    return Column(form, read.count, None, notes, "", fault, by_row(read.examples[:1]))
+
+
+_QUESTION = {
+    "number": "could hold a decimal mark or a thousands separator. Name the decimal mark with --decimal . or "
+    "--decimal , (decimal= in Python).",
+    "date": "could have the day or the month first. Pass --dayfirst or --monthfirst (dayfirst= in Python).",
+}
+
+
+def _convention(form: Form) -> str:
+    if form.kind == "date":
+        first, other = ("day", "month") if form.dayfirst else ("month", "day")
+        return f"with the {first} first, like the file's other dates (--{other}first overrides this)"
+    mark = "point" if form.decimal == "." else "comma"
+    return f"with a decimal {mark}, like the file's other numbers (--decimal overrides this)"
+
+
+def _change(name: str, tally: Tally, nearest: Form, read: Seen, strays: Seen) -> str:
+    """The error for a column that is of one type down to some row, and of another below it."""
+    if strays.count < MIN_RUN:
+        return ""
+    # Where only the convention changes, cells such as 12 or 01/02/2024 are readable on both sides.
+    telling = [Shape.POINT, Shape.COMMA, Shape.DAY_FIRST, Shape.MONTH_FIRST]
+    sure = seen(tally, [shape for shape in telling if nearest.reads(Look(shape))])
+    rival = seen(tally, [shape for shape in telling if not nearest.reads(Look(shape))])
+    for one, other in ((read, strays), (sure, rival)):
+        if min(one.count, other.count) >= MIN_RUN:
+            above, below = sorted((one, other), key=lambda cells: cells.first_row)
+            if above.last_row < below.first_row:
+                return (
+                    f"Column {name} changes type at row {below.first_row}, from cells like "
+                    f"{quoted(above.examples[0][1])} to {quoted(below.examples[0][1])}. "
+                    "Write all of its rows in one way, or leave the column out."
+                )
+    return ""
