@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from steadfit.errors import OptionError as OptionError
     from steadfit.errors import SteadfitError as SteadfitError
     from steadfit.errors import SteadfitWarning as SteadfitWarning
+    from steadfit.estimators.metric_mom import MetricMOMRegressor as MetricMOMRegressor
     from steadfit.estimators.mm import MMRegressor as MMRegressor
     from steadfit.estimators.spectral import SpectralRegressor as SpectralRegressor
 
@@ -19,6 +20,7 @@ _HOMES = {
     "OptionError": "errors",
     "SteadfitError": "errors",
     "SteadfitWarning": "errors",
+    "MetricMOMRegressor": "estimators.metric_mom",
     "MMRegressor": "estimators.mm",
     "SpectralRegressor": "estimators.spectral",
 }

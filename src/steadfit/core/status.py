@@ -20,7 +20,11 @@ class Status(Enum):
         "Too many blocks hold outliers for the descent to be trusted. Raise n_blocks to at least three times "
         "the number of bad rows, or use screen=True."
     )
+    SCATTERED = (
+        "Most blocks hold outliers or are too short to fit, so the chosen block is far from the majority of "
+        "the rows. Change n_blocks, or use SpectralRegressor."
+    )
 
     @property
     def converged(self) -> bool:
-        return self not in (Status.STALLED, Status.OVERWHELMED)
+        return self not in (Status.STALLED, Status.OVERWHELMED, Status.SCATTERED)
