@@ -44,6 +44,5 @@ def fit_metric_mom(rows: Rows, n_blocks: int | None, fit_intercept: bool, seed: 
         b = metric_median(np.array([least_squares(block) for block in moments if block[-1, -1] > 0]))
         plane = frame.plane(np.nan_to_num(b))
         referee = appoint_referee(sample, frame.whitening, fit_intercept, seed)
-        return referee.report(
-            plane, Status.SCATTERED if referee.finds_astray(plane) else Status.CONVERGED, 1, n_blocks
-        )
+        astray = referee.finds_astray(plane, rows.census.n_positive / n_blocks)
+        return referee.report(plane, Status.SCATTERED if astray else Status.CONVERGED, 1, n_blocks)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from steadfit.core.plane import Plane
-from steadfit.core.scales import median, residual_scale
+from steadfit.core.scales import median
 from steadfit.core.status import Status
 from steadfit.fitting.block_count import lepski, theorem_block_count
 from steadfit.fitting.descent import Descended, descend_from
@@ -45,7 +46,9 @@ def fit_paper(rows: Rows, options: Options) -> Fit:
         else:
             # The search is always practical: the theory schedule would take hours on short blocks.
             search = replace(problem, options=replace(options, schedule="practical"))
-            end = lepski(search.try_out, n_rows, p, problem.distance)
+            end = lepski(
+                search.try_out, math.ceil(n_rows * _informative_share(sample)), p, problem.referee.distance
+            )
             if options.schedule == "theory":
                 end = problem.descend(end.n_blocks, None)
             elif problem.trial_blocks(end.n_blocks):
@@ -62,6 +65,12 @@ def flat_start(sample: Sample, fit_intercept: bool) -> Plane:
     return Plane(np.zeros(sample.X.shape[1]), float(median(sample.y)) if fit_intercept else 0.0)
 
 
+def _informative_share(sample: Sample) -> float:
+    """Where most responses are equal, as with claims of zero, blocks must be long enough to hold the others."""
+    untied = float(np.mean(sample.y != median(sample.y)))
+    return untied if 0 < untied <= 0.5 else 1.0
+
+
 @dataclass(frozen=True)
 class _Problem:
     rows: Rows
@@ -73,10 +82,13 @@ class _Problem:
         referee, census = self.referee, self.rows.census
         start = start or flat_start(referee.sample, self.options.fit_intercept)
         end = descend_from(self.rows, start, referee.whitening, None, n_blocks, self.options)
-        block_size = max(census.weight**2 / census.squared_weight / n_blocks, 1)
+        n_rows = census.weight**2 / census.squared_weight  # Kish's effective number
+        block_size = max(n_rows / n_blocks, 1)
         if not end.status.converged:
             return end
-        wrong = referee.finds_noisy(end.median_length, block_size) or referee.finds_astray(end.plane)
+        if n_blocks > 1 and not end.median_length and _informative_share(referee.sample) < 1:
+            return replace(end, status=Status.EXACT)
+        wrong = referee.finds_noisy(end.median_length, block_size) or referee.finds_astray(end.plane, n_rows)
         return replace(end, status=Status.OVERWHELMED) if wrong else end
 
     def trial_blocks(self, n_blocks: int) -> int:
@@ -92,7 +104,3 @@ class _Problem:
         sample = self.referee.sample
         sampled = replace(self, rows=ArrayRows(Chunk(sample.X, sample.y), check=False))
         return replace(sampled.descend(count, start), n_blocks=n_blocks)
-
-    def distance(self, one: Plane, other: Plane) -> float:
-        """The Sigma-norm of the difference, measured robustly on the sample."""
-        return float(residual_scale(one(self.referee.sample.X) - other(self.referee.sample.X)))
