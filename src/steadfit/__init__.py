@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from steadfit.api import Result as Result
+    from steadfit.api import fit as fit
+    from steadfit.api import load as load
     from steadfit.errors import DataError as DataError
     from steadfit.errors import OptionError as OptionError
     from steadfit.errors import SteadfitError as SteadfitError
@@ -16,6 +19,9 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `import steadfit` does not pay for scikit-learn or pandas.
 _HOMES = {
+    "Result": "api",
+    "fit": "api",
+    "load": "api",
     "DataError": "errors",
     "OptionError": "errors",
     "SteadfitError": "errors",

@@ -1,0 +1,94 @@
+"""Whatever a user passes as data, seen through a few named columns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadfit.errors import DataError, OptionError
+from steadfit.results.cells import find_column
+from steadfit.results.sources import DaskSource, FrameSource, Source, TableSource, with_sorted_levels
+
+
+def library(data: Any) -> str:
+    """The package that defines the data's type, found without importing any."""
+    return type(data).__module__.partition(".")[0].removesuffix("_expr")
+
+
+def is_table(data: Any) -> bool:
+    return hasattr(type(data), "batches")  # of the type, since a frame offers its columns as attributes
+
+
+def opened(data: Any, reader_options: Mapping[str, Any]) -> Any:
+    """A pandas, Polars or Dask frame, or a Table."""
+    if isinstance(data, str | os.PathLike):
+        from steadfit.io.table import read_table
+
+        return read_table(data, **reader_options)
+    if reader_options:
+        raise OptionError(
+            f"{next(iter(reader_options))!r} is not an option here. Reading options need a path."
+        )
+    if isinstance(data, Mapping):
+        return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+    if library(data) == "polars" and hasattr(data, "lazy"):
+        return data.lazy()
+    if (
+        isinstance(data, pd.DataFrame)
+        or is_table(data)
+        or (library(data) == "dask" and hasattr(data, "columns"))
+    ):
+        return data
+    raise DataError(f"The data must be a pandas, Polars or Dask frame or a path, not {type(data).__name__}.")
+
+
+def column_names(data: Any) -> list[str]:
+    return list(map(str, data.collect_schema() if library(data) == "polars" else data.columns))
+
+
+def selected(data: Any, columns: Sequence[str]) -> Any:
+    """Those columns of a frame, as a pandas or Dask frame."""
+    names = column_names(data)
+    if library(data) == "polars":
+        import polars
+
+        # By position, since Polars reads some names as patterns. The row index keeps an empty choice's length.
+        chosen = [polars.nth(names.index(name)) for name in columns] or [polars.int_range(polars.len())]
+        return with_sorted_levels(data.select(chosen).collect().to_pandas())
+    labels = [data.columns[names.index(name)] for name in columns]
+    frame = data[labels]
+    frame.columns = list(columns)
+    return frame
+
+
+def with_column(data: Any, role: str, given: Any) -> tuple[Any, str | None]:
+    """The data and the name of its column for `role`, which is given by name or as one value per row."""
+    names = column_names(data)
+    if given is None or isinstance(given, str):
+        return data, None if given is None else find_column(given, names)
+    if library(data) == "polars":
+        data = selected(data, names)
+    if not isinstance(data, pd.DataFrame):
+        raise OptionError(f"With a file or a Dask frame, {role} must be the name of a column.")
+    if np.ndim(given) != 1 or len(given) != len(data):
+        raise OptionError(
+            f"{role} must be a column's name, or hold one value for each of {len(data):,} rows."
+        )
+    if isinstance(given, pd.Series) and not given.index.equals(data.index):
+        if not (given.index.is_unique and data.index.isin(given.index).all()):
+            raise OptionError(f"The index of {role} is not that of the data. Align them, or pass an array.")
+        given = given.reindex(data.index)
+    while role in names:
+        role += "_"
+    return data.assign(**{role: pd.Series(given).array}), role
+
+
+def source_of(data: Any, columns: Sequence[str]) -> Source:
+    if is_table(data):
+        return TableSource(data, columns)
+    frame = selected(data, columns)
+    return FrameSource(frame) if isinstance(frame, pd.DataFrame) else DaskSource(frame)

@@ -1,0 +1,45 @@
+"""The middle of the sandwich when rows come in clusters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from steadfit.arrays import Array, Index
+
+
+@dataclass(frozen=True)
+class ClusterSums:
+    """Sums by cluster. Parts are merged whenever they have doubled, so time and memory stay in step."""
+
+    parts: tuple[tuple[Index, Array], ...]
+
+    def __add__(self, other: ClusterSums) -> ClusterSums:
+        joined = ClusterSums(self.parts + other.parts)
+        first, *rest = (len(groups) for groups, _ in joined.parts)
+        return ClusterSums((joined.merged(),)) if sum(rest) >= first else joined
+
+    def merged(self) -> tuple[Index, Array]:
+        """The sorted clusters, and one row of sums for each."""
+        groups, sums = zip(*self.parts, strict=True)
+        return sum_by_cluster(np.concatenate(groups), np.vstack(sums)).parts[0]
+
+
+def sum_by_cluster(group: Index, values: Array) -> ClusterSums:
+    groups, member = np.unique(group, return_inverse=True)
+    n = len(group)
+    indicator = sparse.csc_array((np.ones(n), member, np.arange(n + 1)), shape=(len(groups), n))
+    return ClusterSums(((groups, indicator @ values),))
+
+
+def without_own_pull(scores: Array, pulled: Array) -> Array:
+    """Each cluster's score s as if the fit had not leant toward that cluster: (I - G)^-1 s.
+
+    G is the cluster's share of the Gram matrix and `pulled` is G s. The series s + G s + G G s + ... is summed
+    as a geometric one, which needs no matrix per cluster and is exact where G has one non-zero eigenvalue.
+    """
+    ratio = np.nan_to_num(np.einsum("ij,ij->i", pulled, pulled) / np.einsum("ij,ij->i", scores, pulled))
+    ratio = np.clip(ratio, 1e-8, 0.99)[:, None]
+    return np.asarray(scores + pulled * ((1 - ratio) ** -0.5 - 1) / ratio)

@@ -1,0 +1,129 @@
+"""What a fit found, in plain sentences."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.core.status import Status
+from steadfit.fitting.inference import Inference
+from steadfit.fitting.inference_sample import Gap
+from steadfit.results.cells import level_name
+from steadfit.results.model import Model
+from steadfit.results.plan import Plan
+from steadfit.results.survey import Survey
+from steadfit.results.text import counted, listed, number, percent, quoted
+
+FEW_CLUSTERS = 20  # below this, intervals are wide and rest on an approximation
+MOVED = 2.0  # standard errors by which least squares must differ to be said to disagree
+
+
+def findings(
+    model: Model, plan: Plan, found: Survey, inference: Inference, gap: Gap | None, status: Status
+) -> Iterator[str]:
+    facts, response = model.facts, quoted(model.facts.response)
+    if facts.estimand == "mean":
+        yield f"The coefficients describe the mean of {response}: least squares with the bad rows set aside."
+    else:
+        yield f"The coefficients describe the typical {response}: the line that most rows follow."
+    if status is not Status.CONVERGED:
+        yield status.value
+    if facts.n_dropped:
+        yield dropped(found)
+    if facts.n_outliers:
+        yield (
+            f"{facts.n_outliers:,} of {counted(facts.n_rows)} ({percent(facts.n_outliers / facts.n_rows)}) "
+            + (
+                "was set aside as an outlier. It holds"
+                if facts.n_outliers == 1
+                else "were set aside as outliers. They hold"
+            )
+            + f" {percent(inference.outlier_share)} of the total size of {response}."
+        )
+    else:
+        yield "No row was set aside as an outlier."
+    yield from _least_squares(model)
+    if gap is not None:
+        yield _disagreement(gap, facts.estimand)
+    yield from _structure(model, plan, found, inference)
+
+
+def dropped(found: Survey) -> str:
+    causes = [
+        *_causes(found.missing, "is missing"),
+        *_causes(found.undefined, "is infinite or undefined"),
+        *[f"the weight is zero in {found.n_weightless:,}"] * bool(found.n_weightless),
+    ]
+    n = found.n_read - found.n_usable
+    return f"{n:,} of {counted(found.n_read)} {'was' if n == 1 else 'were'} dropped: {listed(causes)}."
+
+
+def _causes(counts: Counter[str], cause: str) -> list[str]:
+    return [f"{quoted(name)} {cause} in {count:,}" for name, count in counts.most_common()]
+
+
+def _least_squares(model: Model) -> Iterator[str]:
+    if not np.isfinite(model.least_squares).all():
+        yield "Plain least squares on all rows overflows."
+        return
+    error: Array = np.hypot.reduce(model.root, axis=0, initial=0.0)
+    if not np.isfinite(error).all():
+        return
+    moved = np.abs(model.least_squares - model.coef) / (error + 1e-8 * np.abs(model.coef).max())
+    moved = np.where(moved > MOVED, np.abs(model.least_squares - model.coef) / np.maximum(error, 1e-300), 0)
+    if not moved.any():
+        yield "Plain least squares on all rows agrees, to within two standard errors on every coefficient."
+        return
+    first = int(model.design.intercept and moved[1:].any())  # a slope says more than the intercept
+    j = first + int(np.argmax(moved[first:]))
+    yield (
+        f"Plain least squares on all rows would differ by more than two standard errors on "
+        f"{np.count_nonzero(moved):,} of {counted(len(moved), 'coefficient')}. It would put "
+        f"{quoted(model.names[j])} at {number(model.least_squares[j])} instead of {number(model.coef[j])}."
+    )
+
+
+def _disagreement(gap: Gap, estimand: str) -> str:
+    if abs(gap.average) > gap.size / 2:
+        side, tail = ("above", "high") if gap.average > 0 else ("below", "low")
+        how = f"the mean lies {number(abs(gap.average))} {side} the typical value on average"
+        cause = f"a long tail of {tail} values, or a group of rows that follows another model"
+    else:
+        how = f"their slopes differ, and their predictions by about {number(gap.size)}"
+        cause = "a missing term, or a group of rows that follows another model"
+    advice = (
+        "Keep the mean for totals; fit the typical estimand to describe the majority."
+        if estimand == "mean"
+        else "These predictions will not add up to the total; fit the mean estimand for that."
+    )
+    return f"The mean and the typical fit disagree beyond noise: {how}. That suggests {cause}. {advice}"
+
+
+def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) -> Iterator[str]:
+    design = model.design
+    aliased = [name for name, lost in zip(design.names, model.is_aliased, strict=True) if lost]
+    aliased += [v.name for v in design.variables if v.categorical and not v.coding.suffixes]
+    if aliased:
+        yield f"Left out as aliased (constant, or a combination of earlier terms): {listed(map(quoted, aliased))}."
+    single = [
+        f"{quoted(level_name(level))} of {quoted(variable.name)}"
+        for variable, counts in zip(design.variables, found.levels, strict=True)
+        for level, count in counts.items()
+        if count == 1
+    ]
+    if single:
+        yield (
+            f"{counted(len(single), 'level')} {'has' if len(single) == 1 else 'have'} only one row: "
+            f"{listed(single)}. Such a row fits itself, so it can hide an outlier."
+        )
+    elif 0 < inference.n_alone < model.facts.n_rows:
+        yield f"A coefficient rests on a single row in {counted(inference.n_alone, 'case')}, which can hide an outlier."
+    for variable in design.variables:
+        if variable.origin is not None:
+            yield f"{quoted(variable.name)} is a time trend: its coefficient is per day, counted from {variable.origin}."
+    if inference.n_clusters is not None:
+        few = " With so few, they are rough." * (inference.n_clusters < FEW_CLUSTERS)
+        yield f"Standard errors allow for {inference.n_clusters:,} clusters in {quoted(plan.cluster)}.{few}"

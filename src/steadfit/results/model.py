@@ -1,0 +1,105 @@
+"""Everything about a fit that outlives its rows. This is what a model file holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from steadfit.arrays import Array, Mask
+from steadfit.errors import OptionError
+from steadfit.fitting.inference_noise import Noise
+from steadfit.results.cells import batch_of, find_column
+from steadfit.results.design import INTERCEPT, Design
+from steadfit.results.sources import SLICE_CELLS
+
+Estimand: TypeAlias = Literal["mean", "typical"]
+Interval: TypeAlias = Literal["confidence", "prediction"] | None
+
+
+@dataclass(frozen=True)
+class Facts:
+    response: str
+    formula: str | None
+    estimand: Estimand
+    n_rows: int
+    n_dropped: int
+    n_outliers: int
+    converged: bool
+    r_squared: float
+    scale: float
+    n_clusters: int | None
+    findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Each vector has one entry per fitted coefficient, the intercept first."""
+
+    design: Design
+    is_aliased: Mask  # one entry per column of X
+    coef: Array
+    root: Array  # upper triangular, with root' root the covariance
+    df: Array
+    least_squares: Array
+    noise: Noise
+    facts: Facts
+
+    @cached_property
+    def names(self) -> pd.Index:
+        fitted = [name for name, lost in zip(self.design.names, self.is_aliased, strict=True) if not lost]
+        return pd.Index([INTERCEPT] * self.design.intercept + fitted, name="term")
+
+    def tidy(self, level: float) -> pd.DataFrame:
+        with np.errstate(all="ignore"):
+            error = np.hypot.reduce(self.root, axis=0, initial=0.0)
+            statistic, margin = self.coef / error, error * stdtrit(self.df, upper_tail(level))
+        columns = {
+            "estimate": self.coef,
+            "std_error": error,
+            "statistic": statistic,
+            "p_value": 2 * stdtr(self.df, -np.abs(statistic)),
+            "lower": self.coef - margin,
+            "upper": self.coef + margin,
+        }
+        return pd.DataFrame(columns, index=self.names)
+
+    def predict(self, frame: pd.DataFrame, interval: Interval, level: float) -> pd.DataFrame:
+        names = [str(name) for name in frame.columns]
+        inputs = {name: frame.iloc[:, names.index(find_column(name, names))] for name in self.design.kinds}
+        batch = batch_of(self.design.kinds, pd.DataFrame(inputs, index=frame.index, copy=False))
+        columns = ["fit"] if interval is None else ["fit", "lower", "upper"]
+        values = np.full((len(columns), len(batch)), np.nan)
+        step = SLICE_CELLS // (len(self.is_aliased) + 1)
+        for start in range(0, len(batch), step):
+            X, rows = self.design.encode(batch.select(slice(start, start + step)))
+            with np.errstate(all="ignore"):
+                values[:, start : start + step][:, rows] = self._bounds(X, interval, upper_tail(level))
+        return pd.DataFrame(values.T, index=frame.index, columns=columns)
+
+    def _bounds(self, X: Array, interval: Interval, tail: float) -> list[Array]:
+        A = X[:, ~self.is_aliased] if self.is_aliased.any() else X
+        first = int(self.design.intercept)
+        fit = A @ self.coef[first:] + self.coef[:first].sum()
+        if interval is None:
+            return [fit]
+        errors = self.root[:, first:] @ A.T + self.root[:, :first].sum(1, keepdims=True)
+        margin = np.linalg.norm(errors, axis=0) * stdtrit(np.median(self.df), tail)
+        if interval == "confidence":
+            return [fit, fit - margin, fit + margin]
+        low, middle, high = (self.noise.quantile(fit, chance) for chance in (1 - tail, 0.5, tail))
+        return [
+            fit,
+            fit + middle - np.hypot(middle - low, margin),
+            fit + middle + np.hypot(high - middle, margin),
+        ]
+
+
+def upper_tail(level: float) -> float:
+    if not 0 < level < 1:
+        raise OptionError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 + level) / 2

@@ -1,0 +1,189 @@
+"""Frames, files and Dask partitions, as batches of cells and then as `Rows`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, chain
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from steadfit.arrays import Array, Index
+from steadfit.errors import DataError
+from steadfit.results.cells import Batch, Kind, batch_of, kind_of
+from steadfit.rows import ArrayRows, Chunk, Rows, StreamRows
+from steadfit.rows.chunk import concatenate
+
+T = TypeVar("T")
+
+HELD_FROM_FILE = 25_000_000  # cells (200 MB) kept of a file, and of its design: both fit in 1 GB with room
+HELD_FROM_FRAME = 250_000_000  # cells (2 GB) of a frame's design; a larger one is rebuilt for each pass
+SLICE_CELLS = 2**22  # of a design that is not held, built at a time
+
+
+class Table(Protocol):
+    """A file that is read in batches, as `steadfit.io.table.read_table` returns it."""
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    @property
+    def notes(self) -> list[str]: ...
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]: ...
+
+
+class Encoder(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    def __call__(self, batch: Batch, out: Array | None = None) -> Chunk:
+        """The usable rows. Their transposed design is written to the first columns of `out`, if given."""
+
+
+class Source(ABC):
+    """The columns that a fit reads."""
+
+    kinds: dict[str, Kind]
+
+    @abstractmethod
+    def map(self, function: Callable[..., T], *per_batch: Iterable[Any]) -> Iterable[T]:
+        """`function(batch, *arguments)` for each batch, in order."""
+
+    @abstractmethod
+    def rows(self, encode: Encoder, n_rows: int) -> Rows: ...
+
+    def index(self, labels: Any) -> pd.Index:
+        """The user's names for the rows with these `Chunk.label`s."""
+        return pd.Index(labels)
+
+    def sample(self, columns: Sequence[str], size: int) -> Batch:
+        """All rows, or `size` of them, at positions that do not depend on how the table is split."""
+        edges = list(accumulate(self.map(len), initial=0))
+        n = edges[-1]
+        marks = (
+            (np.arange(size) + np.random.default_rng(0).random(size)) * (n / size) if n > size else range(n)
+        )
+        positions = np.asarray(marks, dtype=np.intp)
+        parts = np.split(positions, np.searchsorted(positions, edges[1:-1]))
+        local = (part - start for part, start in zip(parts, edges, strict=False))
+        frames = list(self.map(partial(_take, columns), local))
+        return batch_of({name: self.kinds[name] for name in columns}, pd.concat(frames, ignore_index=True))
+
+
+def _take(columns: Sequence[str], batch: Batch, positions: Index) -> pd.DataFrame:
+    return pd.DataFrame({name: batch.cells[name][positions] for name in columns})
+
+
+def _kinds(frame: pd.DataFrame) -> dict[str, Kind]:
+    return {name: kind_of(column) for name, column in frame.items()}
+
+
+class LocalSource(Source):
+    held_cells: int
+
+    @abstractmethod
+    def _batches(self) -> Iterable[Batch]: ...
+
+    def map(self, function: Callable[..., T], *per_batch: Iterable[Any]) -> Iterable[T]:
+        return map(function, self._batches(), *per_batch)
+
+    def rows(self, encode: Encoder, n_rows: int) -> Rows:
+        if n_rows * encode.width > self.held_cells:
+            return StreamRows(partial(self._chunks, encode))
+        columns, start, parts = np.empty((encode.width, n_rows)), 0, []
+        for batch in self._batches():
+            chunk = encode(batch, columns[:, start:])
+            parts.append(replace(chunk, X=chunk.X[:, :0]))
+            start += len(chunk)
+        return ArrayRows(replace(concatenate(parts), X=columns.T), check=False)
+
+    def _chunks(self, encode: Encoder) -> Iterator[Chunk]:
+        step = SLICE_CELLS // encode.width
+        for batch in self._batches():
+            for start in range(0, len(batch), step):
+                yield encode(batch.select(slice(start, start + step)))
+
+
+class FrameSource(LocalSource):
+    held_cells = HELD_FROM_FRAME
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.kinds, self._index = _kinds(frame), frame.index
+        cells = batch_of(self.kinds, frame.set_axis(frame.index.to_flat_index())).cells
+        self._batch = Batch(cells, np.arange(len(frame)))
+
+    def _batches(self) -> Iterable[Batch]:
+        return [self._batch]
+
+    def index(self, labels: Any) -> pd.Index:
+        return self._index[labels]
+
+
+class TableSource(LocalSource):
+    """A small file is kept from its first reading; a large one is read again for each pass."""
+
+    held_cells = HELD_FROM_FILE
+
+    def __init__(self, table: Table, columns: Sequence[str]) -> None:
+        self._read = partial(table.batches, list(columns))
+        frames = iter(self._read())
+        if (first := next(frames, None)) is None:
+            raise DataError("The data has no rows. A fit needs at least one.")
+        self.kinds = _kinds(first)
+        self._held: list[Batch] | None = []
+        cells = 0
+        for frame in chain([first], frames):
+            if (cells := cells + frame.size) > self.held_cells:
+                self._held = None
+                break
+            self._held.append(batch_of(self.kinds, with_sorted_levels(frame)))
+
+    def _batches(self) -> Iterable[Batch]:
+        return self._held or (batch_of(self.kinds, with_sorted_levels(frame)) for frame in self._read())
+
+
+class DaskSource(Source):
+    def __init__(self, frame: Any) -> None:
+        self.kinds = _kinds(
+            pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in frame.dtypes.items()})
+        )
+        self._parts = frame.to_delayed()
+
+    def _delayed(self, function: Callable[..., Any], *per_batch: Iterable[Any]) -> list[Any]:
+        import dask
+
+        task = dask.delayed(partial(_on_partition, function, self.kinds))
+        return list(map(task, self._parts, *per_batch))
+
+    def map(self, function: Callable[..., T], *per_batch: Iterable[Any]) -> Iterable[T]:
+        import dask
+
+        return list(dask.compute(*self._delayed(function, *per_batch)))
+
+    def rows(self, encode: Encoder, n_rows: int) -> Rows:
+        from steadfit.rows.cluster import DaskRows
+
+        return DaskRows(self._delayed(encode))
+
+
+def _on_partition(function: Callable[..., T], kinds: dict[str, Kind], frame: pd.DataFrame, *more: Any) -> T:
+    return function(batch_of(kinds, frame), *more)
+
+
+def with_sorted_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """For categories whose order is only that in which a reader met them, and so must not pick the baseline."""
+    unsorted = {
+        name: frame[name].cat.reorder_categories(dtype.categories.sort_values())
+        for name, dtype in frame.dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype)
+        and not (dtype.ordered or dtype.categories.is_monotonic_increasing)
+    }
+    frame = frame.copy(deep=False)
+    for name, column in unsorted.items():
+        frame[name] = column
+    return frame

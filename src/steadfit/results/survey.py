@@ -1,0 +1,181 @@
+"""Learn from the whole table what a design needs to be fixed: kinds, states, levels and usable rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from steadfit.errors import DataError, OptionError
+from steadfit.results.cells import Batch, as_kind, level_name
+from steadfit.results.design import Design, full_rank_blocks
+from steadfit.results.encoder import usable_rows
+from steadfit.results.formula import contrast_matrix
+from steadfit.results.limits import MAX_COLUMNS
+from steadfit.results.plan import Plan
+from steadfit.results.sources import Source
+from steadfit.results.text import counted, listed, quoted
+from steadfit.results.variables import Coding, Variable
+from steadfit.rows.base import add
+
+STATE_ROWS = 500_000  # centres, scales and knots come from all rows, or from this many of a longer table
+
+
+class Survey(NamedTuple):
+    n_read: int
+    n_usable: int
+    missing: Counter[str]  # rows that lack each variable
+    undefined: Counter[str]  # rows in which a variable has its inputs, yet is not a finite number
+    n_weightless: int
+    largest_weight: list[float]
+    levels: tuple[Counter[Any], ...]  # usable rows in each level, for each variable
+    orders: list[list[list[Any]]]  # each variable's declared order of levels, by batch
+
+
+def settle(plan: Plan, source: Source) -> Plan:
+    """Decide each variable's kind, and fix the states of its transforms."""
+    everything = (plan.response, *plan.variables)
+    learning = {v.name: v for v in everything if v.code or source.kinds[v.columns[0]] == "time"}
+    columns = list({column: None for variable in learning.values() for column in variable.columns})
+    sample = source.sample(columns, STATE_ROWS) if columns else None
+    response, *variables = (
+        _learn(v, sample)
+        if sample is not None and v.name in learning
+        else replace(v, categorical=v.categorical or source.kinds[v.columns[0]] == "text")
+        for v in everything
+    )
+    if response.categorical or response.origin or len(response.suffixes) > 1:
+        raise DataError(
+            f"The response {quoted(response.name)} is not a column of numbers. Choose one that is, or convert "
+            "it, as with pandas.to_numeric(column, errors='coerce')."
+        )
+    return replace(plan, response=response, variables=tuple(variables))
+
+
+def _learn(variable: Variable, sample: Batch) -> Variable:
+    if not len(sample):
+        raise DataError("The data has no rows. A fit needs at least one.")
+    raw, kind = variable.raw(sample), variable.kind(sample)  # the first evaluation fills the states in
+    _require_row_by_row(variable, sample, raw)
+    if variable.categorical or kind == "text":
+        return replace(variable, categorical=True)
+    if kind == "time":
+        middle = pd.Series(as_kind(raw, "time")).median()
+        return replace(variable, origin="1970-01-01" if pd.isna(middle) else middle.date().isoformat())
+    return replace(variable, suffixes=tuple(map(str, raw.columns))) if raw.ndim == 2 else variable
+
+
+def _require_row_by_row(variable: Variable, sample: Batch, whole: Any) -> None:
+    """An expression such as `x - x.mean()` would mean something else in each batch, and at prediction."""
+    rows = np.arange(1, len(sample), max(2, len(sample) // 50))
+    expected, part = pd.DataFrame(whole).iloc[rows], pd.DataFrame(variable.raw(sample.select(rows)))
+    if all(dtype.kind == "f" for dtype in expected.dtypes) and expected.shape == part.shape:
+        same = np.allclose(expected, part, rtol=1e-9, atol=1e-12, equal_nan=True)
+    else:
+        same = np.array_equal(expected.to_numpy(dtype=str), part.to_numpy(dtype=str))
+    if not same:
+        raise OptionError(
+            f"{quoted(variable.name)} depends on other rows, so it could not be repeated on new data. "
+            "Use center() or scale(), or compute it as a column first."
+        )
+
+
+def survey(plan: Plan, source: Source, whole_weights: bool) -> Survey:
+    """One pass. It stops at the first batch that shows a category to have too many levels."""
+    parts = iter(source.map(partial(_survey, plan, whole_weights)))
+    total = next(parts)
+    for part in parts:
+        total = add(total, part._replace(orders=[]))
+        for variable, levels in zip(plan.variables, total.levels, strict=True):
+            _require_few(variable, len(levels))
+    if not total.n_usable:
+        lacking = (total.missing + total.undefined).most_common()
+        causes = [f"{quoted(name)} is missing or not finite in {counted(count)}" for name, count in lacking]
+        causes += [f"the weight is zero in {counted(total.n_weightless)}"] * bool(total.n_weightless)
+        raise DataError(
+            f"None of the {counted(total.n_read)} can be used: {listed(causes)}. Leave out or fill in what is missing."
+            if total.n_read
+            else "The data has no rows. A fit needs at least one."
+        )
+    return total
+
+
+def _survey(plan: Plan, whole_weights: bool, batch: Batch) -> Survey:
+    (_, *values), present, rows = usable_rows(plan, batch)
+    missing, undefined = Counter[str](), Counter[str]()
+    for variable, mask in zip(plan.everything, present, strict=True):
+        if lacking := len(mask) - np.count_nonzero(mask):
+            missing[variable.name] = int(np.count_nonzero(variable.gaps(batch) & ~mask))
+            undefined[variable.name] = lacking - missing[variable.name]
+    weights = np.ones(0) if plan.weights is None else batch.cells[plan.weights]
+    if (wrong := weights[(weights < 0) | (whole_weights & (weights % 1 > 0))]).size:
+        remedy = (
+            "Weights must be zero or more" if wrong[0] < 0 else "Use weight_kind='sampling' for such weights"
+        )
+        raise DataError(
+            f"{quoted(plan.weights)} holds the weight {wrong[0]:g}, which is "
+            f"{'negative' if wrong[0] < 0 else 'not a count'}. {remedy}."
+        )
+    levels, orders = [], []
+    for variable, value in zip(plan.variables, values, strict=False):
+        counts = np.bincount(value.codes[rows]) if variable.categorical else np.zeros(0)
+        seen = np.flatnonzero(counts)
+        _require_few(variable, len(seen))
+        orders.append(value.categories[seen].tolist() if len(seen) else [])
+        levels.append(Counter(dict(zip(orders[-1], counts[seen].tolist(), strict=True))))
+        if variable.categorical and len(value.categories) <= MAX_COLUMNS:
+            orders[-1] = value.categories.tolist()
+    largest = [float(weights[rows].max(initial=0))] if len(weights) else []
+    n_usable, n_weightless = int(np.count_nonzero(rows)), int(np.count_nonzero(weights == 0))
+    return Survey(len(batch), n_usable, +missing, +undefined, n_weightless, largest, tuple(levels), [orders])
+
+
+def _require_few(variable: Variable, n_levels: int) -> None:
+    if n_levels > MAX_COLUMNS:
+        raise DataError(
+            f"{quoted(variable.name)} has at least {n_levels:,} levels, and a design may have {MAX_COLUMNS:,} "
+            "columns. If it is an identifier, leave it out or use it as the cluster; if it holds numbers, "
+            "convert it."
+        )
+
+
+def fix_design(plan: Plan, source: Source, found: Survey) -> Design:
+    variables = tuple(
+        _with_levels(variable, list(seen), order, plan.contrasts.get(variable.name, {}))
+        if variable.categorical
+        else variable
+        for variable, seen, order in zip(plan.variables, found.levels, found.orders[0], strict=True)
+    )
+    blocks = full_rank_blocks(plan.terms, [variable.categorical for variable in variables])
+    names = (":".join(variables[v].name for v in term) for term in plan.terms)
+    terms = tuple((name, parts) for name, parts in zip(names, blocks, strict=True) if parts)
+    return Design({name: source.kinds[name] for name in plan.inputs}, variables, () in plan.terms, terms)
+
+
+def _with_levels(
+    variable: Variable, seen: list[Any], declared: list[Any], options: dict[str, Any]
+) -> Variable:
+    if "levels" in options:
+        declared = list(options["levels"])
+    elif not set(declared) >= set(seen):
+        declared = sorted(seen, key=lambda level: (isinstance(level, str), level))
+    names = set(map(level_name, seen))
+    by_name = {level_name(level): level for level in declared if level_name(level) in names}
+    levels = tuple(by_name)
+    if options.get("contrasts") is None or len(levels) < 2:
+        return replace(variable, levels=levels, coding=Coding(tuple(f"[T.{level}]" for level in levels[1:])))
+    try:
+        pattern, fields, matrix = contrast_matrix(options["contrasts"], list(by_name.values()))
+    except (ValueError, TypeError) as error:
+        raise OptionError(
+            f"The contrasts of {quoted(variable.name)} do not suit its levels, {listed(map(quoted, levels))}. "
+            "Name a level exactly as the data does."
+        ) from error
+    suffixes = tuple(pattern.format(name="", field=level_name(field)) for field in fields)
+    baseline = int(np.argmin(np.abs(matrix).sum(1)))
+    treatment = np.array_equal(matrix, np.delete(np.eye(len(levels)), baseline, axis=1))
+    return replace(variable, levels=levels, coding=Coding(suffixes, baseline, None if treatment else matrix))
