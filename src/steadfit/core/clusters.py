@@ -12,70 +12,90 @@ import numpy as np
 from scipy.linalg import lapack
 
 from steadfit.arrays import Array, Mask
-from steadfit.core.humps import first_valley, histogram
-from steadfit.core.plane import Plane
-from steadfit.core.scales import median, standardise_by_shortest
+from steadfit.core.humps import DEEP, first_valley, histogram
+from steadfit.core.scales import column_norms, median, shrinkage, standardise_by_shortest
 
 MAX_CLUSTERS = 6
 MAX_REMOVED = 0.45  # of all rows: the bulk has to remain the majority
 SHARPENING_STEPS = 4
 BULK_EDGE = 2.0  # scales: a valley may begin here
-VALLEY_BINS = 4  # narrow, since a false cluster costs nothing: it agrees with the fit and returns
+SHELL_EDGE = 1.5  # median norms: the same for the distance from the centre
+GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to show a gap
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
 ROW_RANKS = np.array(
     [0.02, 0.1, 0.75, 0.9, 0.96, 0.99]
 )  # by norm: a cluster's rows are unusually short or long
+SLAB_PREFERENCE = (
+    0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
+)
 RIDGE = 1e-5  # keeps collinear columns from blowing up, in single precision
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The rows with |matrix @ x + shift| > 1: past a slab if the matrix has one row, else past an ellipsoid."""
+
+    matrix: Array
+    shift: Array
+
+    def __call__(self, X: Array) -> Array:
+        """How far out each row of X lies, with the edge at 1. For a slab, the sign tells the side."""
+        T = self.matrix @ X.T + self.shift[:, None]
+        return T[0] if len(T) == 1 else column_norms(T)
 
 
 @dataclass(frozen=True)
 class Filtered:
     core: Mask  # the rows in no cluster and no heavy tail
-    clusters: list[Plane]  # each holds the rows with |plane(x)| > 1
+    clusters: list[Cluster]
 
 
 def find_clusters(X: Array, y: Array, evidence: float) -> Filtered:
     """X, shape (d, n), and y are standardised and free of gross cells. A row counts as `evidence` rows."""
     d, n = X.shape
-    core, clusters = np.ones(n, dtype=bool), list[Plane]()
-    joint = np.vstack([X, y], dtype=np.float32)
+    X, y = np.ascontiguousarray(X, dtype=np.float32), y.astype(np.float32)
+    core, clusters = np.ones(n, dtype=bool), list[Cluster]()
     while d and len(clusters) < MAX_CLUSTERS and core.sum() > 2 * d + 4:
-        planes, size = _projections(joint.compress(core, axis=1))
-        cuts = first_valley(histogram(size) * evidence, BULK_EDGE, VALLEY_BINS)
+        shapes, size = _views(X.compress(core, axis=1), y[core])
+        cuts = first_valley(histogram(size) * evidence, BULK_EDGE, depth=DEEP, gap_level=GAP_LEVEL)
         room = core.sum() - (1 - MAX_REMOVED) * n
-        apart, tail = (size > cuts[:, None]).sum(1), (size > TAIL_EDGE).sum(1)
+        apart, tail = 1.0 * (size > cuts[:, None]).sum(1), (size[:-1] > TAIL_EDGE).sum(1)
         apart[apart > room], tail[tail > room] = 0, 0
+        apart[-1] *= SLAB_PREFERENCE
         if apart.any():
             k = apart.argmax()
-            clusters.append(Plane(planes[k, 1:] / cuts[k], planes[k, 0] / cuts[k]))
+            clusters.append(Cluster(shapes[k].matrix / cuts[k], shapes[k].shift / cuts[k]))
             core[core] = size[k] <= cuts[k]
         if apart.max() > HEAVY_TAIL * n:  # it may have masked another
             continue
         k = tail.argmax()
-        expected = HEAVY_TAIL * size.shape[1] * evidence + np.sqrt(
-            d
-        )  # each dimension helps chance make a tail
-        if tail[k] * evidence > expected + 3 * np.sqrt(expected):
-            core &= np.abs(planes[k, 1:] @ X + planes[k, 0]) <= TAIL_EDGE
+        by_chance = HEAVY_TAIL * size.shape[1] * evidence + np.sqrt(d)  # each dimension helps to make a tail
+        if tail[k] * evidence > by_chance + 3 * np.sqrt(by_chance):
+            core &= np.abs(shapes[k](X.T)) <= TAIL_EDGE
         break
     return Filtered(core, clusters)
 
 
-def _projections(joint: Array) -> tuple[Array, Array]:
-    """The most suspect directions, as rows (intercept, coef), and each row's distance from the bulk along them."""
-    X, y = joint[:-1], joint[-1]
+def _views(X: Array, y: Array) -> tuple[list[Cluster], Array]:
+    """The most suspect directions and, last, the norm; and each row's distance from the bulk in each."""
     centre, inverse, Z, axis = _whiten(X)
-    norm = np.sqrt(np.einsum("ij,ij->j", Z, Z))
-    shrunk = Z * _shrinkage(norm)
-    U = np.vstack([_guesses(shrunk, norm, y), np.linalg.solve(inverse.T, axis), inverse @ axis])
+    norm = column_norms(Z)
+    shrunk = Z * shrinkage(norm)
+    U = np.vstack([_guesses(shrunk, norm, y), inverse @ axis])
     for _ in range(SHARPENING_STEPS):
         T = _standardised(U @ shrunk)[0]
         pull = np.clip(T, -4, 4) - np.clip(T, -1.5, 1.5)
         U = (pull - pull.mean(1, keepdims=True)) @ shrunk.T
     T, middle, scale = _standardised(U @ Z)
-    coef = (U @ inverse / scale).astype(float)
-    return np.hstack([-coef @ centre[:, None] - middle / scale, coef]), np.abs(T)
+    slabs = U @ inverse / scale
+    shifts = -slabs @ centre[:, None] - middle / scale
+    per_norm = BULK_EDGE / SHELL_EDGE / max(float(median(norm)), 1.0)
+    shapes = [
+        *map(Cluster, slabs[:, None], shifts),
+        Cluster(per_norm * inverse, -per_norm * inverse @ centre),
+    ]
+    return shapes, np.vstack([np.abs(T), per_norm * norm])
 
 
 def _standardised(T: Array) -> tuple[Array, Array, Array]:
@@ -84,17 +104,11 @@ def _standardised(T: Array) -> tuple[Array, Array, Array]:
     return (T - centre) / scale, centre, scale
 
 
-def _shrinkage(norm: Array) -> Array:
-    """Factors that pull long rows in, so that heavy tails do not look like clusters."""
-    limit = median(norm) + 2
-    return limit / np.maximum(norm, limit)
-
-
 def _whiten(X: Array) -> tuple[Array, Array, Array, Array]:
     """The centre, the whitening matrix, the whitened rows and the longest axis, with long rows held back."""
     Z = X
     for _ in range(2):
-        factor = _shrinkage(np.sqrt(np.einsum("ij,ij->j", Z, Z)))
+        factor = shrinkage(column_norms(Z))
         centre = X @ factor / factor.sum()
         centred = X - centre[:, None]
         shrunk = centred * factor

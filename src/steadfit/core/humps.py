@@ -19,8 +19,12 @@ CENTRES = EDGES[:-1] * np.exp(BIN_WIDTH / 2)
 
 MIN_THINNING = 0.2  # a natural tail's density in log size falls at least like size^-0.2; a mean needs size^-1
 VALLEY_Z = 3.2  # standard errors by which a hump must exceed its valley
-MIN_GAP = 4  # bins: narrower gaps arise among the last few values of any tail
+NARROW = 4  # bins, a factor of 1.5: narrower gaps arise among the last few values of any tail
+WIDE = 8  # bins, a factor of 2.2
+NARROW_DEPTH = 2.5  # a narrow valley must be this deep: a cap on the response makes a small bump in its tail
+DEEP = 4.0  # the depth asked of inputs, whose natural distributions are often bumpy
 GAP_LEVEL = 0.02  # the chance of so wide a gap, if the tail before it went on as a power law
+HUMP_SPAN = 25  # bins: rows still farther behind a gap are a hump of their own, and say nothing about it
 TAIL_START = 1.5  # scales: where that power law is fitted from
 PRIOR_ROWS, PRIOR_EXCESS = 2.0, 0.6  # two imagined rows of a tail like size^-3 steady the fit on tiny tables
 
@@ -40,24 +44,26 @@ def histogram(size: Array, weight: Array | None = None) -> Array:
     return np.bincount(bins.ravel(), weight, k * N_BINS).reshape(k, N_BINS).astype(float)
 
 
-def first_valley(counts: Array, start: float, min_width: int) -> Array:
+def first_valley(
+    counts: Array, start: float, min_width: int = NARROW, depth: float = 0, gap_level: float = GAP_LEVEL
+) -> Array:
     """For each histogram, the magnitude past `start` that divides the first hump from the rest, or infinity.
 
-    A valley spans at least `min_width` bins.
+    A valley spans at least `min_width` bins, and the hump behind it is at least `depth` times as dense.
     """
     first = int(bin_of(start))
-    top = int(np.flatnonzero(counts.any(0))[-1]) + 1
+    top = int(np.flatnonzero(counts.any(0)).max(initial=0)) + 1
     cuts = np.full(len(counts), np.inf)
     if top <= first + 1:
         return cuts
     counts = counts[:, :top]
     below = np.zeros((len(counts), top + 1))
     np.cumsum(counts, axis=1, out=below[:, 1:])
-    valleys, gaps = _valleys(below, first, min_width), _gaps(counts, below, first)
+    valleys, gaps = _valleys(below, first, min_width, depth), _gaps(counts, below, first, gap_level)
     for k in np.flatnonzero((valleys[1] < N_BINS) | (gaps[1] < N_BINS)):
         begin, end = min((valleys[0][k], valleys[1][k]), (gaps[0][k], gaps[1][k]), key=lambda span: span[1])
-        density = counts[k] @ _SMOOTHING[:top, begin:end] * CENTRES[begin:end] ** MIN_THINNING
-        cuts[k] = CENTRES[begin + density.argmin()]
+        # Cut where the rows add least to a total.
+        cuts[k] = CENTRES[begin + (counts[k] @ _SMOOTHING[:top, begin:end] * CENTRES[begin:end]).argmin()]
     return cuts
 
 
@@ -65,13 +71,13 @@ def first_valley(counts: Array, start: float, min_width: int) -> Array:
 def _windows(first: int, min_width: int) -> tuple[Index, Index, Array]:
     """Every valley to try, by where it ends, and the share of rows that a natural tail puts just behind it."""
     spans = [
-        (end, end - w) for end in range(N_BINS) for w in min_width * 2 ** np.arange(4) if end - w >= first
+        (end, end - w) for end in range(N_BINS) for w in min_width * 2 ** np.arange(5) if end - w >= first
     ]
     end, begin = np.array([*spans, (N_BINS, first)]).T
     return begin, end, 1 / (1 + np.exp(MIN_THINNING * BIN_WIDTH * (end - begin)))
 
 
-def _valleys(below: Array, first: int, min_width: int) -> tuple[Index, Index]:
+def _valleys(below: Array, first: int, min_width: int, depth: float) -> tuple[Index, Index]:
     """The first window that is thin beside the bulk and holds too few rows beside the next of its width."""
     top = below.shape[1] - 1
     begin, end, share = _windows(first, min_width)
@@ -81,14 +87,14 @@ def _valleys(below: Array, first: int, min_width: int) -> tuple[Index, Index]:
     behind = below[:, np.minimum(2 * end - begin, top)] - below[:, end]
     expected = (inside + behind) * share
     peak = (below[:, min_width:] - below[:, :-min_width]).max(1, keepdims=True) / min_width
-    found = (behind - expected > VALLEY_Z * np.sqrt(expected * (1 - share))) & (
-        2 * inside < peak * (end - begin)
-    )
+    found = behind - expected > VALLEY_Z * np.sqrt(expected * (1 - share))
+    found &= 2 * inside < peak * (end - begin)
+    found &= behind >= inside * np.maximum(depth, NARROW_DEPTH * (end - begin < WIDE))
     best = found.argmax(1)
     return begin[best], np.where(found.any(1), end[best], N_BINS)
 
 
-def _gaps(counts: Array, below: Array, first: int) -> tuple[Index, Index]:
+def _gaps(counts: Array, below: Array, first: int, level: float) -> tuple[Index, Index]:
     """The first empty stretch that is too wide for the rows behind it.
 
     In a power-law tail, a log spacing times the number of rows behind it is exponential (Renyi), with the same
@@ -100,8 +106,9 @@ def _gaps(counts: Array, below: Array, first: int) -> tuple[Index, Index]:
     tail = counts * (bins >= bin_of(TAIL_START))
     rows = PRIOR_ROWS + np.cumsum(tail, axis=1)[:, :-1]
     excess = PRIOR_EXCESS + np.cumsum(tail * np.log(CENTRES[bins] / TAIL_START), axis=1)[:, :-1]
-    behind = below[:, -1:] - below[:, 1:-1]
+    behind = below[:, np.minimum(bins[1:] + HUMP_SPAN, len(bins))] - below[:, 1:-1]
+    excess += behind * np.maximum(np.log(EDGES[begin] / TAIL_START), 0)
     surprise = rows * np.log1p(behind * (width + 0.5) * BIN_WIDTH / excess)
-    found = (counts[:, 1:] > 0) & (width >= MIN_GAP) & (bins[1:] > first) & (surprise > -np.log(GAP_LEVEL))
+    found = (counts[:, 1:] > 0) & (width >= NARROW) & (bins[1:] > first) & (surprise > -np.log(level))
     best = found.argmax(1)
     return np.maximum(begin[np.arange(len(counts)), best], first), np.where(found.any(1), best + 1, N_BINS)

@@ -28,6 +28,16 @@ def residual_scale(r: Array) -> Array:
     return MAD_TO_SD * median(np.abs(r))
 
 
+def column_norms(Z: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->j", Z, Z))
+
+
+def shrinkage(norm: Array) -> Array:
+    """Factors that pull whitened rows in to where normal ones end, two units past the median norm."""
+    limit = median(norm) + 2
+    return limit / np.maximum(norm, limit)
+
+
 def standardise_by_shortest(T: Array) -> tuple[Array, Array]:
     """Centre and scale of each row of T, from the shortest interval that holds 60% of it."""
     ordered = np.sort(T)

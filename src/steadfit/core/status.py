@@ -15,6 +15,10 @@ class Status(Enum):
         "There are no more rows than coefficients, so no row can be checked against the others: this is "
         "minimum-norm least squares. Add rows, drop columns or set a penalty (alpha)."
     )
+    UNDERSTATED = (
+        "More rows are plainly corrupted than `contamination` allows, and all of them were set aside. Raise "
+        "contamination, or leave it at None."
+    )
     STALLED = "The fit did not converge. Raise max_iter."
     OVERWHELMED = (
         "Too many blocks hold outliers for the descent to be trusted. Raise n_blocks to at least three times "

@@ -2,73 +2,135 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from steadfit.arrays import Array, Mask
-from steadfit.core.humps import EDGES, first_valley, histogram
+from steadfit.core.humps import CENTRES, DEEP, EDGES, NARROW, WIDE, first_valley, histogram
 from steadfit.core.plane import Plane
+from steadfit.core.scales import column_norms
+from steadfit.core.whitening import Whitening, whiten
+from steadfit.fitting.columns import has_gross_cell
 from steadfit.fitting.gate import Gate
 from steadfit.fitting.search import Start
-from steadfit.fitting.ties import fill_in_codes, resolution
+from steadfit.fitting.ties import resolution
 from steadfit.rows import Chunk, Rows, Sample
 
 DISAGREES = 2.5  # scales: no row nearer to the pilot is set aside
 MIN_STEPS = 4  # of a discrete response: nearer residuals form humps of their own, one for each value
-VALLEY_BINS = 8  # more than a doubling, so that heaps at 50 and 100 have no valley between them
+DOMINANT = 3.0  # a row that moves the mean by this many standard errors of the smaller rows decides it alone
+ABSURD = 10.0  # and by this many, it is set aside: no sample can estimate a mean with such a tail
+
+
+@dataclass(frozen=True)
+class Leverage:
+    """Mahalanobis distance in the continuous columns: 1 within the bulk. A rare level is not a far row."""
+
+    columns: Mask
+    whitening: Whitening
+
+    def __call__(self, X: Array) -> Array:
+        Z = self.whitening(X if self.columns.all() else X[:, self.columns])
+        return np.maximum(column_norms(Z) / (np.sqrt(len(Z)) + 1), 1)
 
 
 @dataclass(frozen=True)
 class Screen:
     gate: Gate
     pilot: Plane
-    cut: float  # the largest residual that is kept
-    codes: Array  # responses that stand for "missing"
+    leverage: Leverage
+    scale: float  # the unit of the three limits below
     usual: float  # a response that is data whatever the pilot says, or NaN
+    nearest: float  # no row with a smaller residual is set aside
+    max_residual: float = np.inf
+    max_influence: float = np.inf
+
+    def size(self, chunk: Chunk) -> Array:
+        return np.where(chunk.y == self.usual, 0, np.abs(chunk.y - self.pilot(chunk.X)) / self.scale)
+
+    def influence(self, X: Array, size: Array) -> Array:
+        """Residual times leverage: a wrong input can hide in the tail of the residuals, but not of this."""
+        return size * self.leverage(X)
 
     def passes(self, chunk: Chunk) -> Mask:
-        """Whether the response is acceptable; the gate answers for the inputs."""
-        near = (np.abs(chunk.y - self.pilot(chunk.X)) <= self.cut) | (chunk.y == self.usual)
-        for code in self.codes:
-            near &= chunk.y != code
-        return near
+        """Whether the residual is acceptable; the gate answers for the inputs."""
+        size = self.size(chunk)
+        passing = size <= self.max_residual
+        if self.max_influence < np.inf:
+            suspects = np.flatnonzero(passing & (size > self.nearest))
+            passing[suspects] = self.influence(chunk.X[suspects], size[suspects]) <= self.max_influence
+        return passing
+
+    def keeps(self, chunk: Chunk) -> Mask:
+        return self.gate.admits(chunk) & self.passes(chunk)
 
     def outliers(self, chunk: Chunk) -> Mask:
-        return ~(self.gate.admits(chunk) & self.passes(chunk))
+        return ~self.keeps(chunk)
 
     def weights(self, chunk: Chunk) -> tuple[Array, Array]:
-        kept = 1.0 - self.outliers(chunk)
+        kept = 1.0 * self.keeps(chunk)
         return kept, kept
 
 
 def build_screen(
-    judged: Rows,
+    rows: Rows,
     sample: Sample,
     start: Start,
     pilot: Plane,
     scale: float,
     usual: float,
     allowance: float | None,
-) -> tuple[Screen, bool]:
-    """Cut the residuals of the `judged` rows at their first valley, or where `allowance` (a weight) runs out.
+) -> tuple[Screen, int]:
+    """Cut residuals and influences at their first valleys, and residuals also where `allowance` runs out.
 
-    Also says whether the allowance was enough.
+    `allowance` is the weight that may be set aside beyond what the gate refuses. Also returns the number of
+    kept rows that are too large for a mean, though not apart from the tail.
     """
-    y = start.admitted.y
     step = resolution(sample.y)
-    scale = max(scale, start.gate.witness.scale * (start.gate.witness.scale > 1.5 * scale), step / 2)
-    counts = judged.map_reduce(partial(_sizes, pilot, scale))
-    nearest = max(DISAGREES, MIN_STEPS * step / scale)
-    cut = (
-        min(float(first_valley(counts / sample.unit, nearest, VALLEY_BINS)[0]), EDGES[-2])
-        if counts.any()
-        else np.inf
+    scale = max(scale, step / 2)
+    continuous = start.gate.columns.continuous
+    whitening = start.whitening if continuous.all() else whiten(start.admitted.X[:, continuous], True)
+    screen = Screen(
+        start.gate,
+        pilot,
+        Leverage(continuous, whitening),
+        scale,
+        usual,
+        max(DISAGREES, MIN_STEPS * step / scale),
     )
-    codes = fill_in_codes(y, y - pilot(start.admitted.X), sample.evidence / len(sample.y)) if len(y) else y
-    return Screen(start.gate, pilot, cut * scale, codes, usual), True
+    counts = rows.map_reduce(partial(_histograms, screen))
+    # Round numbers attract a discrete response, and heaps at 50 and 100 have a narrow valley between them.
+    cut = min(first_valley(counts[:1] / sample.unit, screen.nearest, WIDE if step else NARROW)[0], EDGES[-2])
+    max_influence = first_valley(counts[1:] / sample.unit, screen.nearest, WIDE, DEEP)[0]
+    if allowance is not None:
+        affordable = np.cumsum(counts[0, ::-1])[::-1] <= allowance
+        cut = min(cut, max(screen.nearest, EDGES[:-1][affordable].min(initial=np.inf)))
+    kept = counts[0] * (min(cut, max_influence) >= CENTRES) / sample.unit
+    noise = _noise_below_dominant(kept)
+    cut = min(cut, ABSURD * noise)
+    n_dominant = int(np.ceil(kept[(DOMINANT * noise < CENTRES) & (cut >= CENTRES)].sum()))
+    return replace(screen, max_residual=cut, max_influence=max_influence), n_dominant
 
 
-def _sizes(pilot: Plane, scale: float, chunk: Chunk) -> Array:
-    return histogram(np.abs(chunk.y - pilot(chunk.X))[None] / scale, chunk.weight)
+def _histograms(screen: Screen, chunk: Chunk) -> Array:
+    """Of the residuals and of the influences.
+
+    Refused rows would make a hump that is already dealt with, and cost the natural tail behind it. But rows
+    with a gross cell count among the influences, where they show how far the milder slips of their kind reach.
+    """
+    size = screen.size(chunk)
+    far = np.flatnonzero(~(size <= screen.nearest))
+    suspects = chunk.select(far)
+    sizes, weights = np.array([size, size]), np.tile(chunk.weighted(chunk.y != screen.usual), (2, 1))
+    admitted = screen.gate.admits(suspects)
+    sizes[1, far] = screen.influence(suspects.X, size[far])
+    weights[:, far] *= [admitted, admitted | has_gross_cell(suspects.X, screen.gate.columns)]
+    return histogram(sizes, weights.ravel())
+
+
+def _noise_below_dominant(counts: Array) -> float:
+    """The noise in the sum of the rows before the first that outweighs them all; infinite if none does."""
+    noise = np.sqrt(np.cumsum(counts * CENTRES**2) - counts * CENTRES**2 + counts.sum())
+    return float(noise[(counts > 0) & (DOMINANT * noise < CENTRES)].min(initial=np.inf))

@@ -1,4 +1,7 @@
-"""The search on a bounded sample: standardise, filter, and find the plane that the majority follows."""
+"""The search on a bounded sample for the plane that the majority follows.
+
+Fit the ordinary rows alone, let the unusual ones return if they agree, and fit again.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +9,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.arrays import Array, Mask
+from steadfit.arrays import Array
 from steadfit.core import bisquare
-from steadfit.core.clusters import find_clusters
+from steadfit.core.clusters import Filtered
+from steadfit.core.humps import first_valley, histogram
 from steadfit.core.plane import Plane
-from steadfit.core.s_estimate import s_estimate, s_steps, weighted_step
+from steadfit.core.s_estimate import bisquare_step, s_estimate, s_steps
 from steadfit.core.scales import median, residual_scale
 from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import Columns, describe_columns, has_gross_cell
-from steadfit.fitting.gate import AGREES, Gate, Witness, build_gate
-from steadfit.fitting.rare import rare_rows
-from steadfit.fitting.ties import commonest, spread_beside_ties
-from steadfit.rows import Chunk, Rows, Sample, draw_sample
+from steadfit.fitting.columns import Columns, has_gross_cell
+from steadfit.fitting.filter import filter_inputs
+from steadfit.fitting.gate import Gate, Witness, allowed_error, build_gate
+from steadfit.fitting.sampling import topped_up
+from steadfit.fitting.ties import spread_beside_ties
+from steadfit.rows import Chunk, Rows, Sample
 
-MIN_SAMPLE = 2000
-ROWS_PER_COLUMN = 25  # the filter needs about this many to see a cluster
-MAX_SAMPLE_CELLS = 6e6  # 50 MB, unless that leaves fewer than MIN_ROWS_PER_COLUMN
-MIN_ROWS_PER_COLUMN = 5
+EFFICIENCY = 0.95
+MIN_REACH = 3.0  # scales: a bisquare that ends here is still 77% efficient
+FAR_HUMP = 4.0  # scales: a nearer hump is within the M-step's reach by design, and stays so
+MIN_SAMPLED_CLUSTER = 8  # rows: whether a sample shows a smaller one is luck, which must not decide the fit
+WITNESS_STEPS = 2  # M-steps that take the witness from the S-estimate's 29% efficiency to nearly all of it
 ROUNDING = 256 * np.finfo(float).eps  # residuals below this share of the terms' size are zero
 MAX_RESPONSE = 1e30  # scales: larger responses are all alike to the search, and their squares stay finite
 
@@ -32,133 +38,84 @@ class Start:
     plane: Plane
     scale: float  # of the S-estimate; at least the rounding error
     exact: bool  # whether the scale is that rounding error
+    valley: float  # the residual past which a second hump begins, or infinity
     gate: Gate
     whitening: Whitening
     admitted: Chunk  # the rows of the sample that the plane was fitted to
 
 
-def sample_size(n_columns: int) -> int:
-    affordable = max(MIN_ROWS_PER_COLUMN * n_columns, int(MAX_SAMPLE_CELLS / max(n_columns, 1)))
-    return max(MIN_SAMPLE, min(ROWS_PER_COLUMN * n_columns, affordable))
+def tuning(efficiency: float, scale: float, valley: float) -> float:
+    """The M-step's constant. Bad rows inflate the scale, so it stops short of them: else they pull it over."""
+    return min(bisquare.tuning_constant(efficiency), max(MIN_REACH, valley / scale))
 
 
-def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, skipped: float = np.nan) -> Start:
-    """Rows whose response is `skipped` count toward the shape of the inputs, but not toward the plane."""
-    X, y, evidence = sample.X, sample.y, sample.evidence / len(sample.y)
-    columns = describe_columns(X, evidence)
-    if not sample.complete:
-        extra: list[Chunk | Sample] = [*rare_rows(rows, X, columns)]
-        if (y == skipped).any() and (others := rows.where(_Differs(skipped))).map_reduce(_total_weight):
-            more = draw_sample(others, len(y), seed)
-            X, y, extra = X[y == skipped], y[y == skipped], [*extra, more]
-            evidence = min(evidence, more.evidence / len(more.y))
-        if any(len(part.y) for part in extra):
-            X, y = np.vstack([X, *(part.X for part in extra)]), np.hstack([y, *(part.y for part in extra)])
-            columns = describe_columns(X, evidence)
-    gross = has_gross_cell(X, columns)
-    if gross.mean() > 0.5:  # then no rows are ordinary enough to judge the others
-        columns = replace(columns, reach=np.where(columns.scale > 0, 1e8 * columns.scale, np.inf))
-        gross = has_gross_cell(X, columns)
-    core, clusters = _filter(X, y, gross, columns, evidence)
-    whitening = whiten(X[~gross] if gross.any() else X, fit_intercept)
-    if (y != skipped).any():
-        X, y, gross, core = (
-            (a[y != skipped] for a in (X, y, gross, core)) if (y == skipped).any() else (X, y, gross, core)
-        )
-    return _fit(X, y, gross, core, clusters, columns, whitening, fit_intercept, evidence, seed)
+def _valley(size: Array, evidence: float) -> float:
+    cut = float(first_valley(histogram(size[None]) * evidence, 2.0)[0])
+    behind = size[size > cut]
+    return cut if len(behind) and median(behind) > FAR_HUMP else np.inf
 
 
-@dataclass(frozen=True)
-class _Differs:
-    value: float
-
-    def __call__(self, chunk: Chunk) -> Mask:
-        return chunk.y != self.value
-
-
-def _total_weight(chunk: Chunk) -> float:
-    return float(chunk.weighted(np.ones(len(chunk))).sum())
-
-
-def _filter(X: Array, y: Array, gross: Mask, columns: Columns, evidence: float) -> tuple[Mask, list[Plane]]:
-    used = columns.continuous
-    centre, scale = columns.centre[used], columns.scale[used]
-    standard = ((X if used.all() else X[:, used])[~gross] - centre) / scale
-    deviation = y[~gross] - median(y)
-    found = find_clusters(
-        standard.T, np.clip(deviation / (residual_scale(deviation) + 1e-300), -10, 10), evidence
-    )
-    core = ~gross
-    core[~gross] = found.core
-    clusters = []
-    for cluster in found.clusters:
-        coef = np.zeros(len(used))
-        coef[used] = cluster.coef / scale
-        clusters.append(Plane(coef, cluster.intercept - coef @ columns.centre))
-    return core, clusters
+def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: float = np.nan) -> Start:
+    """Rows with the `usual` response count toward the shape of the inputs, but not toward the plane."""
+    table, columns, evidence = topped_up(rows, sample, usual, seed)
+    found, columns = filter_inputs(table, columns, evidence)
+    gross = has_gross_cell(table.X, columns)
+    fewest = 0 if sample.complete else MIN_SAMPLED_CLUSTER
+    clusters = [cluster for cluster in found.clusters if (np.abs(cluster(table.X)) > 1).sum() >= fewest]
+    found = Filtered(found.core & ~gross, clusters)
+    whitening = whiten(table.X[~gross] if gross.any() else table.X, fit_intercept)
+    if not (judged := table.y != usual).all() and (judged & found.core).any():
+        table, found = table.select(judged), replace(found, core=found.core[judged])
+    return _fit(table, found, columns, whitening, fit_intercept, evidence, seed)
 
 
 def _fit(
-    X: Array,
-    y: Array,
-    gross: Mask,
-    core: Mask,
-    clusters: list[Plane],
+    table: Chunk,
+    found: Filtered,
     columns: Columns,
     whitening: Whitening,
     fit_intercept: bool,
     evidence: float,
     seed: int,
 ) -> Start:
-    level = Plane(np.zeros(X.shape[1]), float(median(y)) if fit_intercept else 0.0)
-    deviation = y - level.intercept
-    unit = float(residual_scale(deviation))
-    Z = whitening(X)
-    p = len(Z)
-    n_parameters = p / evidence
+    level = Plane(np.zeros(len(columns.centre)), float(median(table.y)) * fit_intercept)
+    unit = float(residual_scale(table.y - level.intercept))
+    y = np.clip(table.y - level.intercept, -MAX_RESPONSE * (unit or 1), MAX_RESPONSE * (unit or 1))
+    Z, core = whitening(table.X), found.core
+    Zc, yc, n_parameters = Z.compress(core, axis=1), y[core], len(Z) / evidence
     floor = ROUNDING * (abs(level.intercept) + unit) + 1e-300
-    Zc = Z.compress(core, axis=1)
-    flat = unit == 0 or core.sum() <= n_parameters or p == 0
-    if flat:
-        b, scale, unit = np.zeros(p), max(unit, floor), 1.0
-        v = deviation
-    else:
-        v = np.clip(deviation / unit, -MAX_RESPONSE, MAX_RESPONSE)
-        b, scale = s_estimate(Zc, v[core], n_parameters, floor / unit, seed)
-        size = np.abs(whitening.plane(b).coef) @ (np.abs(columns.centre) + 4 * columns.scale)
-        floor += ROUNDING * unit * size
-        scale = max(scale, floor / unit)
-        fitting = np.abs(v[core] - b @ Zc) < AGREES * scale
-        b = (
-            b
-            + weighted_step(Zc, v[core] - b @ Zc, fitting + 1e-9 / (1 + np.abs(v[core] - b @ Zc) / scale)) * 0
-        )
-    r = v - b @ Z
-    spread = max(scale, spread_beside_ties(y[core], r[core], scale))
-    fitting = np.abs(r[core]) <= AGREES * spread
-    precision = whitening.rewhitened(Zc, fitting * (evidence / 2))
-    witness = Witness(level + whitening.plane(unit * b), unit * spread, precision)
-    gate = build_gate(X, y, gross, clusters, witness, columns, evidence)
-    admitted = gate.admits(Chunk(X, y))
-    Za = Z.compress(admitted, axis=1)
-    if not flat and (admitted & ~core).any():
-        doubt = np.zeros(len(y))
-        doubt[admitted & ~core] = witness.doubt(X[admitted & ~core])
-        u = r / (bisquare.HALF_BREAKDOWN * scale * np.hypot(1, 2 * doubt))
-        weight = bisquare.weight(bisquare.closeness(u)) + 1e-9 / (1 + np.abs(u))
-        b = b + weighted_step(Za, r[admitted], weight[admitted])
-        b, scales = s_steps(Za, v[admitted], b, n_parameters, floor / unit)
-        scale = float(scales)
-    fitting = np.abs(v[admitted] - b @ Za) <= AGREES * spread
-    ordinary = whitening.rewhitened(Za, fitting / max(fitting.sum(), 1))
-    exact = unit * scale <= floor * 1.001
-    if not flat:
-        scale /= 1 - (n_parameters / admitted.sum()) ** 2
-    return Start(
-        level + whitening.plane(unit * b),
-        unit * scale,
-        exact,
-        gate,
-        ordinary,
-        Chunk(X[admitted], y[admitted]),
+    sloped = unit > 0 and len(yc) > n_parameters > 0
+    b, scale = s_estimate(Zc, yc, n_parameters, floor, seed) if sloped else (np.zeros(len(Z)), unit)
+    floor += ROUNDING * np.abs(whitening.plane(b).coef) @ (np.abs(columns.centre) + 4 * columns.scale)
+    scale = max(scale, floor)
+
+    r = yc - b @ Zc
+    spread = max(scale, spread_beside_ties(yc, r, scale)) / (1 - min(n_parameters / len(yc), 0.9) ** 2)
+    valley = spread * _valley(np.abs(r) / spread, evidence)
+    reach = spread * tuning(EFFICIENCY, spread, valley)
+    b_witness = b
+    for _ in range(WITNESS_STEPS * sloped):
+        b_witness = b_witness + bisquare_step(Zc, yc - b_witness @ Zc, reach)
+    precision = whitening.rewhitened(
+        Zc, evidence * bisquare.weight(bisquare.closeness((yc - b_witness @ Zc) / reach))
     )
+    witness = Witness(
+        level + whitening.plane(b_witness), spread, precision, allowed_error(evidence * len(yc) - len(Z))
+    )
+    gate = build_gate(table, has_gross_cell(table.X, columns), found.clusters, witness, columns, evidence)
+
+    admitted = gate.admits(table)
+    Za, ya, returning = Z.compress(admitted, axis=1), y[admitted], admitted & ~core
+    if sloped and (admitted != core).any():
+        doubt = np.zeros(len(y))
+        doubt[returning] = witness.doubt(table.X[returning])
+        b = b + bisquare_step(
+            Za, ya - b @ Za, bisquare.HALF_BREAKDOWN * scale * np.hypot(1, 4 * doubt[admitted])
+        )
+        b, scales = s_steps(Za, ya, b, n_parameters, floor)
+        scale = float(scales)
+    exact = scale <= floor
+    scale /= 1 - min(n_parameters / max(len(ya), 1), 0.9) ** 2
+    fitting: Array = 1.0 * (np.abs(ya - b @ Za) <= reach)
+    ordinary = whitening.rewhitened(Za, fitting / max(fitting.sum(), 1))
+    return Start(level + whitening.plane(b), scale, exact, valley, gate, ordinary, table.select(admitted))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, Mask
 from steadfit.core.scales import residual_scale
+from steadfit.rows import Chunk
 
+USUAL_SHARE = 0.4  # a response shared by this many rows is data: corruption is taken to be rarer
 COMMON = 0.1  # a response shared by this many rows can shrink the S-scale well below the others' spread
 MIN_TIES = 5
 MAX_CODES = 3
@@ -21,10 +23,18 @@ def commonest(y: Array) -> tuple[float, float]:
     return float(values[counts.argmax()]), counts.max() / len(y)
 
 
+def usual_response(y: Array) -> float:
+    """The value of a mostly-constant response, such as the 0 of claims or of a 0/1 outcome; else NaN."""
+    value, share = commonest(y)
+    return value if share >= USUAL_SHARE else np.nan
+
+
+def differs(value: float, chunk: Chunk) -> Mask:
+    return chunk.y != value
+
+
 def spread_beside_ties(y: Array, r: Array, scale: float) -> float:
     """The residual scale of the other rows, where the plane rests on a common response; else zero."""
-    if not len(y):
-        return 0.0
     value, share = commonest(y)
     others = (y != value) | (np.abs(r) > 3 * scale)
     return float(residual_scale(r[others])) if share >= COMMON and others.any() else 0.0
@@ -47,6 +57,8 @@ def fill_in_codes(y: Array, r: Array, evidence: float) -> Array:
     A zero or a mean typed in for a missing response is never far, but it ignores the inputs. A value that is
     merely popular, such as a round number, follows them as well as its neighbours do.
     """
+    if commonest(y)[1] * len(y) * evidence < MIN_TIES:
+        return np.empty(0)
     order = np.argsort(y)
     size = np.abs(r[order])
     values, first, counts = np.unique(y[order], return_index=True, return_counts=True)

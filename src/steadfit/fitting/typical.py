@@ -14,11 +14,11 @@ from steadfit.core.status import Status
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.gate import Gate
 from steadfit.fitting.m_step import Estimate, m_estimate
-from steadfit.fitting.search import Start, sample_size, search
+from steadfit.fitting.sampling import sample_size
+from steadfit.fitting.search import EFFICIENCY, Start, search, tuning
 from steadfit.fitting.underdetermined import fit_underdetermined
 from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_blas
 
-EFFICIENCY = 0.95
 MAX_ITER = 300
 OUTLYING = 3.5  # scales: one clean normal row in 2,000 lies farther
 SMALL_TOLERANCE = 0.003  # standard errors, where passes cost next to nothing
@@ -61,7 +61,7 @@ def fit_typical(
 
 def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_iter: int) -> Fit:
     """The M-step: first on the sample, then on all the rows that the start's gate admits."""
-    c, whitening = bisquare.tuning_constant(efficiency), start.whitening
+    c, whitening = tuning(efficiency, start.scale, start.valley), start.whitening
     estimate = Estimate(start.plane, start.scale, 0, True)
     if not start.exact and len(start.admitted):
         tolerance = SMALL_TOLERANCE if sample.complete else LARGE_TOLERANCE
@@ -78,7 +78,7 @@ def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_
             )
     judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, c)
     status = Status.CONVERGED if estimate.converged else Status.STALLED
-    if start.exact and judge.outliers(start.admitted).any():
+    if start.exact and judge.outliers(Chunk(sample.X, sample.y)).any():
         status = Status.EXACT
     return Fit(
         estimate.plane,

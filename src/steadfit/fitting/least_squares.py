@@ -1,0 +1,60 @@
+"""Least squares on the kept rows in one pass, drawn toward the pilot where the two differ only by noise."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.core import bisquare
+from steadfit.core.s_estimate import solve
+from steadfit.core.shrinkage import kept_share
+from steadfit.core.whitening import Whitening
+from steadfit.fitting.screen import Screen
+from steadfit.fitting.typical import BisquareJudge
+from steadfit.rows import Chunk, Rows
+
+SKEW_CLIP = 6.0  # scales: far enough to see skew, near enough that no row decides the test
+MIN_SLOPE = 0.2  # of the pilot's score; normal noise has 0.76
+
+
+class _Sums(NamedTuple):
+    gram: Array
+    moment: Array
+    meat: Array  # the variance of the moment, less the part that the pilot shares
+    skew: float
+    skew_variance: float
+
+
+def least_squares_gap(
+    admitted: Rows, screen: Screen, pilot: BisquareJudge, whitening: Whitening, sampled: Chunk, copies: bool
+) -> tuple[Array, float]:
+    """Least squares minus the pilot, in whitened coordinates, and the share of it that is not noise.
+
+    `sampled` are the pilot's rows of the sample; `copies` says whether weights count rows.
+    """
+    t = bisquare.closeness((sampled.y - pilot.plane(sampled.X)) / (pilot.c * pilot.scale))
+    slope = max(bisquare.curvature(t).sum() / max(screen.passes(sampled).sum(), 1), MIN_SLOPE)
+    sums = admitted.map_reduce(partial(_sums, screen, whitening, pilot.scale, pilot.c, slope, copies))
+    inverse = solve(sums.gram, np.eye(len(sums.gram)))
+    gap = inverse @ sums.moment
+    contrasts = np.vstack([whitening.matrix.T, np.eye(1, len(gap))])
+    share = kept_share(gap, inverse @ sums.meat @ inverse, contrasts, sums.skew**2 / sums.skew_variance)
+    return pilot.scale * gap, share
+
+
+def _sums(
+    screen: Screen, whitening: Whitening, scale: float, c: float, slope: float, copies: bool, chunk: Chunk
+) -> _Sums:
+    weight = chunk.weighted(screen.passes(chunk))
+    u = np.where(weight > 0, (chunk.y - screen.pilot(chunk.X)) / scale, 0)
+    root = np.sqrt(weight)
+    rooted = whitening.rooted(chunk.X, weight)
+    gram, moment = rooted @ rooted.T, rooted @ (u * root)
+    shared = u * bisquare.weight(bisquare.closeness(u / c)) / slope
+    noise = 1 if copies else root  # k copies vary like k rows, and a sampling weight of k like k^2
+    rooted *= (u - shared) * noise
+    excess = (np.clip(u, -SKEW_CLIP, SKEW_CLIP) - shared) * root
+    return _Sums(gram, moment, rooted @ rooted.T, root @ excess, np.square(excess * noise).sum())
