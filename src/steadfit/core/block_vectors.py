@@ -51,7 +51,10 @@ class RowBlocks:
         block = deal(len(self.y), self.n_blocks, seed)
         share = self.weight / np.bincount(block, self.weight)[block]
         Z = block_sums(block, share * (self.y - self.z @ b), self.z, self.n_blocks)
-        return BlockVectors(Z, lambda u, chosen: np.bincount(block, share * (self.z @ u) ** 2)[chosen])
+        return BlockVectors(Z, partial(self._curvature, block, share))
+
+    def _curvature(self, block: Index, share: Array, u: Array, chosen: Index) -> Array:
+        return np.asarray(np.bincount(block, share * (self.z @ u) ** 2)[chosen], dtype=float)
 
 
 @dataclass(frozen=True)

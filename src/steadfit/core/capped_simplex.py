@@ -8,7 +8,7 @@ from steadfit.arrays import Array
 
 
 def project_capped(w: Array, cap: float) -> Array:
-    """The distribution nearest to w > 0 in Kullback-Leibler divergence, among those with no entry above `cap`.
+    """Of the distributions with no entry above `cap`, the nearest to w > 0 in Kullback-Leibler divergence.
 
     It is min(cap, c w) for the c that makes the sum 1, which exists when cap * len(w) >= 1.
     """
@@ -20,4 +20,4 @@ def project_capped(w: Array, cap: float) -> Array:
     c = (1 - cap * np.arange(len(w))) / rest  # if exactly the j largest are capped
     consistent = c * descending <= cap
     consistent[-1] = True  # which rounding may deny when every entry is at the cap
-    return np.minimum(cap, float(c[consistent.argmax()]) * w)
+    return np.asarray(np.minimum(cap, c[consistent.argmax()] * w))

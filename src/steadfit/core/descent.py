@@ -7,6 +7,7 @@ text: the step is added, since Z points towards the truth.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -104,5 +105,5 @@ def _practical_step(vectors: BlockVectors, rng: np.random.Generator) -> tuple[Ar
     return median_step(vectors, kept, u, margin * typical) * u, typical, 1 - len(kept) / len(length)
 
 
-def _is_straight(path: list[Array]) -> bool:
+def _is_straight(path: Sequence[Array]) -> bool:
     return bool(math.dist(path[0], path[-1]) > STRAIGHT * lengths(np.diff(path, axis=0)).sum())

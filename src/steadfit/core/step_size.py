@@ -1,4 +1,4 @@
-"""Algorithm 5, stepSize: how far to move. The paper bisects on the margin; the practical rule reads it off."""
+"""Algorithm 5, stepSize: how far to move. The paper bisects; the practical rule reads the margin off."""
 
 from __future__ import annotations
 

@@ -32,12 +32,9 @@ def as_matrix(X: Any) -> Any:
         return lazy_matrix(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
-    _refuse_masked("X", X)
+    _refuse_lookalikes("X", X)
     with _blaming("X"):
-        matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
-    if matrix.dtype.kind in "mM":
-        raise DataError("X holds dates or durations. Convert them to numbers, or use steadfit.fit.")
-    return matrix
+        return check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
 
 
 def header(frame: Any) -> Any:
@@ -51,9 +48,11 @@ def header(frame: Any) -> Any:
 
 def as_rows(X: Any, y: Any, sample_weight: Any) -> Rows:
     """The table to fit, where X comes from `as_matrix`. `Rows` itself checks that the values are finite."""
-    given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
     if isinstance(sample_weight, Real):  # as in scikit-learn, one number is every row's weight
-        given["sample_weight"] = _as_vector("y", y, lazy=is_dask(X)).astype(bool) * 0.0 + sample_weight
+        sample_weight = (np.ones_like(X[:, 0], dtype=float) if is_dask(X) else np.ones(X.shape[0])) * float(
+            sample_weight
+        )
+    given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
     vectors = {name: _as_vector(name, values, lazy=is_dask(X)) for name, values in given.items()}
     if is_dask(X):
         from steadfit.estimators.partitions import dask_rows
@@ -91,7 +90,7 @@ def _as_vector(name: str, values: Any, lazy: bool) -> Any:
         return values
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":
         return values
-    _refuse_masked(name, values)
+    _refuse_lookalikes(name, values)
     with _blaming(name):
         array = check_array(
             values, dtype=float, ensure_2d=False, ensure_all_finite=False, ensure_min_samples=0
@@ -119,8 +118,11 @@ def _require_numeric_columns(frame: Any) -> None:
         )
 
 
-def _refuse_masked(name: str, values: Any) -> None:
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):  # type: ignore[no-untyped-call]
+def _refuse_lookalikes(name: str, values: Any) -> None:
+    """NumPy would turn these into numbers that mean something else."""
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
+        raise DataError(f"{name} holds dates or durations. Convert them to numbers in a unit of your choice.")
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise DataError(f"{name} has masked values. Drop those rows or fill the values in.")
 
 

@@ -39,11 +39,11 @@ def _lazy_array(values: Any) -> Any:
 
 
 def _lazy_vector(name: str, values: Any) -> Any:
+    if getattr(values, "dtype", np.dtype(float)).kind not in "biuf":
+        raise DataError(f"{name} has type {values.dtype}. Give one number for each row of X.")
     vector = _lazy_array(values)
-    if vector.shape[1:] not in ((), (1,)) or vector.dtype.kind not in "biuf":
-        raise DataError(
-            f"{name} has shape {vector.shape} and type {vector.dtype}. Give one number for each row of X."
-        )
+    if vector.shape[1:] not in ((), (1,)):
+        raise DataError(f"{name} has shape {vector.shape}. Give one number for each row of X.")
     return vector if vector.ndim == 1 else vector[:, 0]
 
 

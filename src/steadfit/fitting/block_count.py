@@ -1,4 +1,4 @@
-"""The number of blocks K: from Theorem 1 where the contamination is known, and by Lepski's method otherwise."""
+"""The number of blocks K: from Theorem 1 if the contamination is known, else by Lepski's method."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def candidate_block_counts(n_rows: int, p: int) -> list[int]:
 
 
 def lepski(attempt: Attempt, n_rows: int, p: int, distance: Callable[[Plane, Plane], float]) -> Descended:
-    """The fit with the fewest blocks that agrees with all those with more, which are safer but more biased."""
+    """The fit with the fewest blocks that agrees with all those with more, which are safer but biased."""
     accepted: list[Descended] = []
     for n_blocks in candidate_block_counts(n_rows, p):
         fit = attempt(n_blocks, accepted[-1].plane if accepted else None)

@@ -21,7 +21,7 @@ MOST_HELD = 2**24  # numbers (128 MB) that the descent may keep in memory
 
 @dataclass(frozen=True)
 class Frame:
-    """The descent's coordinates: whitened inputs, and residuals from a start, so that offsets cost no digits."""
+    """The descent's coordinates: whitened inputs and residuals from a start, so offsets cost no digits."""
 
     whitening: Whitening
     start: Plane
@@ -89,22 +89,24 @@ class _PassBlocks:
     n_blocks: int
 
     def __call__(self, b: Array, seed: int) -> BlockVectors:
-        sums = self.rows.map_reduce(partial(_gradients, self.frame, b, self.n_blocks, seed)).total()
-        filled = np.flatnonzero(sums[:, -1] > 0)
+        sums = self.rows.map_reduce(partial(_gradients, self.frame.plane(b), self.n_blocks, seed)).total()
+        filled, whitening = np.flatnonzero(sums[:, -1] > 0), self.frame.whitening
+        Z = sums[filled, :-1] @ np.c_[whitening.matrix, whitening.shift].T / sums[filled, -1:]
 
         def curvature(u: Array, chosen: Index) -> Array:
-            kernel = partial(_squares, self.frame.whitening.plane(u), filled[chosen], self.n_blocks, seed)
+            kernel = partial(_squares, whitening.plane(u), filled[chosen], self.n_blocks, seed)
             return np.asarray(self.rows.map_reduce(kernel) / sums[filled[chosen], -1])
 
-        return BlockVectors(sums[filled, :-2] / sums[filled, -1:], curvature)
+        return BlockVectors(Z, curvature)
 
 
-def _gradients(frame: Frame, b: Array, n_blocks: int, seed: int, chunk: Chunk) -> Tally:
-    position, V = frame.rows(chunk)
-    weight = V[:, -1] ** 2
-    V *= (V @ np.r_[-b, 1, 0])[:, None]
-    V[:, -1] = weight
-    return Tally(sum_vectors, n_blocks, n_blocks, ((block_of(position, n_blocks, seed), V),)).settled()
+def _gradients(plane: Plane, n_blocks: int, seed: int, chunk: Chunk) -> Tally:
+    """Sums of w (r x, r, 1). Whitening the sums afterwards is d times cheaper than whitening the rows."""
+    V = np.empty((len(chunk), chunk.X.shape[1] + 2))
+    V[:, -2], V[:, -1] = chunk.weighted(chunk.y - plane(chunk.X)), chunk.weighted(np.ones(len(chunk)))
+    np.multiply(chunk.X, V[:, -2:-1], out=V[:, :-2])
+    V[V[:, -1] == 0] = 0
+    return Tally(sum_vectors, n_blocks, n_blocks, ((block_of(chunk.position, n_blocks, seed), V),)).settled()
 
 
 def _squares(along: Plane, chosen: Index, n_blocks: int, seed: int, chunk: Chunk) -> Array:

@@ -44,5 +44,7 @@ def fit_metric_mom(rows: Rows, n_blocks: int | None, fit_intercept: bool, seed: 
         b = metric_median(np.array([least_squares(block) for block in moments if block[-1, -1] > 0]))
         plane = frame.plane(np.nan_to_num(b))
         referee = appoint_referee(sample, frame.whitening, fit_intercept, seed)
-        astray = referee.finds_astray(plane, rows.census.n_positive / n_blocks)
+        block_size = rows.census.n_positive / n_blocks
+        mostly_clean = (1 - referee.bad_share) ** block_size > 0.5  # only then is a block's luck an excuse
+        astray = referee.finds_astray(plane, block_size if mostly_clean else rows.census.n_positive)
         return referee.report(plane, Status.SCATTERED if astray else Status.CONVERGED, 1, n_blocks)

@@ -66,7 +66,7 @@ def flat_start(sample: Sample, fit_intercept: bool) -> Plane:
 
 
 def _informative_share(sample: Sample) -> float:
-    """Where most responses are equal, as with claims of zero, blocks must be long enough to hold the others."""
+    """Where most responses are equal, as with claims of zero, blocks must be long enough to hold others."""
     untied = float(np.mean(sample.y != median(sample.y)))
     return untied if 0 < untied <= 0.5 else 1.0
 
@@ -92,13 +92,13 @@ class _Problem:
         return replace(end, status=Status.OVERWHELMED) if wrong else end
 
     def trial_blocks(self, n_blocks: int) -> int:
-        """How many blocks of the same length the sample holds, or 0 if it is no use in place of the table."""
+        """How many blocks of the same length the sample holds, or 0 if it cannot stand in for the table."""
         sample = self.referee.sample
         count = round(n_blocks * len(sample.y) / self.rows.census.n_positive)
         return count if max(FEWEST_TRIAL_BLOCKS, sample.X.shape[1]) <= count < n_blocks else 0
 
     def try_out(self, n_blocks: int, start: Plane | None) -> Descended:
-        """Whether K is enough depends on the length of the blocks, so a large table tries it on its sample."""
+        """Whether K is enough depends on the blocks' length, so a large table tries it on its sample."""
         if not (count := self.trial_blocks(n_blocks)):
             return self.descend(n_blocks, start)
         sample = self.referee.sample

@@ -1,7 +1,7 @@
 """A second opinion for the median-of-means fits, which past their breakdown look like any other fit.
 
-The referee is the screened fit of a sample. It supplies no coefficient and removes no row from the fit that it
-judges: it names the bad rows and says how noisy the others are, and so whether that fit was carried off.
+The referee is the screened fit of a sample. It supplies no coefficient and removes no row from the fit that
+it judges: it names the bad rows and says how noisy the others are, and so whether that fit was carried off.
 """
 
 from __future__ import annotations
@@ -35,6 +35,7 @@ class Referee:
     sample: Sample
     whitening: Whitening
     screened: Fit
+    bad_share: float
     ordinary: Array  # the sample's rows that are neither bad nor of extreme leverage
     noise: float  # the root mean square of their residuals r
     row_length: float  # and of their |r z|: a block of m such rows has length row_length / sqrt(m)
@@ -60,11 +61,11 @@ def appoint_referee(sample: Sample, whitening: Whitening, fit_intercept: bool, s
     table = Chunk(sample.X, sample.y)
     screened = fit_mean(ArrayRows(table, check=False), Options(1, fit_intercept=fit_intercept, seed=seed))
     leverage = lengths(whitening(table.X).T)
-    kept = ~screened.judge.outliers(table)
-    kept &= leverage <= FAR_LEVERAGE * max(float(median(leverage[kept])), 1)
+    bad = screened.judge.outliers(table)
+    kept = ~bad & (leverage <= FAR_LEVERAGE * max(float(median(leverage[~bad])), 1))
     X, y = table.X[kept], table.y[kept]
     size = np.maximum(np.abs(y - screened.plane(X)), ROUNDING * _rms(y))
-    return Referee(sample, whitening, screened, X, _rms(size), _rms(size * leverage[kept]))
+    return Referee(sample, whitening, screened, float(bad.mean()), X, _rms(size), _rms(size * leverage[kept]))
 
 
 def _rms(values: Array) -> float:

@@ -16,7 +16,7 @@ N_TRIMS = 3  # each uncovers rows that the last one's outliers had masked
 
 
 def known_whitening(covariance: Array, X: Array, fit_intercept: bool) -> Whitening:
-    """With an intercept, `covariance` is that of the columns once centred, here by the medians of sample X."""
+    """With an intercept, `covariance` is that of the centred columns; the sample X gives their medians."""
     d = len(covariance)
     matrix = solve_triangular(np.linalg.cholesky(covariance), np.eye(d), lower=True)
     if not fit_intercept:
