@@ -18,16 +18,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     A link is followed, and a file that is replaced keeps its permissions.
     """
-    target = Path(os.path.realpath(Path(path).expanduser()))
-    if target.exists() and not target.is_file():
-        raise OptionError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
-    temporary = target.with_name(f".steadfit-{secrets.token_hex(6)}{target.suffix}")
-    try:
-        temporary.touch(exist_ok=False)
-    except OSError as error:
-        raise OptionError(
-            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and that you may write to."
-        ) from error
+    target, temporary = _begin(path)
     try:
         if target.exists():
             shutil.copymode(target, temporary)
@@ -35,3 +26,22 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now what `atomic_write` would raise after a long fit."""
+    _begin(path)[1].unlink()
+
+
+def _begin(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    temporary = target.parent / f".steadfit-{secrets.token_hex(6)}{target.suffix}"
+    try:
+        if target.exists() and not target.is_file():
+            raise OptionError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise OptionError(
+            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and that you may write to."
+        ) from error
+    return target, temporary

@@ -15,7 +15,7 @@ from steadfit.arrays import Array, Index
 from steadfit.io.dates import DATE_TYPE, parse_dates
 from steadfit.io.numbers import is_missing, matches, parse_numbers, plain_spelling
 from steadfit.io.source import Arrow
-from steadfit.io.wording import MAX_LISTED
+from steadfit.results.text import LISTED
 
 MAX_UNITS = 8  # with more in one block, the words after the numbers are street names or the like
 _COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "NULL", "null", "None", "#N/A"])
@@ -51,7 +51,7 @@ class Seen:
     last_row: int = 0
 
     def __add__(self, other: Seen) -> Seen:
-        examples = tuple(sorted(self.examples + other.examples)[:MAX_LISTED])
+        examples = tuple(sorted(self.examples + other.examples)[:LISTED])
         return Seen(self.count + other.count, examples, max(self.last_row, other.last_row))
 
     @property
@@ -160,12 +160,12 @@ def holds(texts: Arrow, character: str) -> bool:
 
 def _cast(texts: Arrow, target: Any) -> Any:
     try:
-        texts[:MAX_LISTED].cast(target)  # Arrow words an error for every bad cell, so fail early if possible
+        texts[:LISTED].cast(target)  # Arrow words an error for every bad cell, so fail early if possible
         return texts.cast(target).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
 
 def _seen_at(positions: Index, rows: Index, cells: Arrow) -> Seen:
-    examples = tuple((int(rows[i]), str(cells[i].as_py())) for i in positions[:MAX_LISTED].tolist())
+    examples = tuple((int(rows[i]), str(cells[i].as_py())) for i in positions[:LISTED].tolist())
     return Seen(len(positions), examples, int(rows[positions[-1]]))

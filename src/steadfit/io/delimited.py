@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import gzip
 import io
@@ -28,6 +29,7 @@ _Odd: TypeAlias = dict[int, tuple[str, int]]  # rows of another width, by place 
 
 class _Parsed(NamedTuple):
     is_last: bool
+    ends_line: bool
     columns: list[Arrow]
     odd: _Odd
     stray_quote: bool  # whether the rows end early, at one
@@ -45,17 +47,15 @@ class Delimited:
             lines = start.splitlines(keepends=True)
             if len(start) >= PIECE_BYTES and not lines.pop().isspace() and not lines:
                 raise DataError(f"{name} has no line end in its first megabytes. Save it as a CSV table.")
-            if b"\0" in b"".join(lines[:1]).rstrip(b"\0\r\n"):
+            if b"\0" in b"".join(lines[:1]):
                 raise self._not_text()
             self._dialect = find_dialect(lines[: 10 * HEAD_ROWS], name)
         self.header, self.separator = self._dialect.header, self._dialect.separator
+        self.has_bom = start.startswith(codecs.BOM_UTF8)
         self._quotes = Quotes(self.separator)
         self._extras = Extras(self._dialect.head, self._dialect.layout)
-        if (
-            self._quotes.runaway(above := start[: self._dialect.data_start].lstrip(b"\xef\xbb\xbf"))
-            is not None
-        ):
-            raise self._stray_quote(self._dialect.layout.row + 1 if above else 1)
+        if self._quotes.runaway(start[: self._dialect.data_start].removeprefix(codecs.BOM_UTF8)) is not None:
+            raise self._stray_quote(self._dialect.layout.row + 1)
 
     @property
     def notes(self) -> list[str]:
@@ -89,7 +89,7 @@ class Delimited:
         stray = self._quotes.runaway(data) if spans_lines else None
         if stray is not None:
             columns, odd = _split(data[: line_start(data, stray)], self.separator, len(self.header))
-        return _Parsed(piece.is_last, columns, odd, stray is not None)
+        return _Parsed(piece.is_last, data.endswith((b"\n", b"\r")), columns, odd, stray is not None)
 
     def _explain(self, parsed: _Parsed, first_row: int, block: Block, extras: Extras) -> None:
         """Skip the rows of another width that are blank, comments or a footer. Any other is an error."""
@@ -104,14 +104,16 @@ class Delimited:
             elif (
                 parsed.is_last
                 and 0 < last_data < row < last_data + MAX_FOOTER_ROWS
-                and self._is_footer(text, row - 1 in blank)
+                and self._is_footer(text, row - 1 in blank, parsed.ends_line)
             ):
                 extras.skip("below the data", row, text)
                 blank.add(row)
             else:
                 raise ragged(self.name, row, text, n_cells, len(self.header))
 
-    def _is_footer(self, text: str, after_blank: bool) -> bool:
+    def _is_footer(self, text: str, after_blank: bool, ends_line: bool) -> bool:
+        if not (ends_line or after_blank or re.match(r"\W|[^\d]*:", text)):
+            return False  # as likely a row cut short
         cells = next(csv.reader([text[: csv.field_size_limit()]], delimiter=self.separator))
         return is_footer([cell.strip() for cell in cells if cell.strip()] or [text], after_blank)
 

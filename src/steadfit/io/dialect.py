@@ -12,7 +12,7 @@ from itertools import islice
 
 from steadfit.errors import DataError
 from steadfit.io.header import HEAD_ROWS, Header, find_header
-from steadfit.io.wording import counted, quoted
+from steadfit.results.text import counted, quoted
 
 SEPARATORS = "\t;|,"  # on a tie the comma loses, since it also appears in numbers and in prose
 

@@ -14,7 +14,8 @@ from steadfit.arrays import Mask
 from steadfit.io.cells import Seen
 from steadfit.io.header import Header
 from steadfit.io.source import Arrow, Block
-from steadfit.io.wording import by_row, counted
+from steadfit.io.wording import by_row
+from steadfit.results.text import counted
 
 MAX_FOOTER_ROWS = 30  # notes below a table run to a few lines
 

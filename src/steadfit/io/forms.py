@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from steadfit.arrays import Index
+from steadfit.arrays import Array, Index
 from steadfit.io.cells import (
     Cells,
     Look,
@@ -29,6 +29,8 @@ from steadfit.io.numbers import CURRENCY, matches
 from steadfit.io.source import Arrow
 
 Kind: TypeAlias = Literal["number", "date", "text"]
+# Codes are labels that are numbers; a category may or may not be.
+Asked: TypeAlias = Kind | Literal["codes", "category"]
 
 TYPED_SHARE = 0.95  # of the filled cells; the rest are strays, and count as missing
 
@@ -38,7 +40,7 @@ _DATES = {
     True: {Shape.DATE, Shape.DAY_FIRST, Shape.EITHER_ORDER},
     False: {Shape.DATE, Shape.MONTH_FIRST, Shape.EITHER_ORDER},
 }
-_MARKED = {".": Shape.POINT, ",": Shape.COMMA}
+_MARKED = {".": (Shape.POINT, Shape.EITHER_POINT), ",": (Shape.COMMA, Shape.EITHER_COMMA)}
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,33 @@ class Form:
             own = Form("date" if pa.types.is_timestamp(column.type) else "number")
             shape = Shape.DATE if own.kind == "date" else Shape.WHOLE
             return self.values(column, rows), tally_of_values(own.values(column, rows), shape, rows, column)
-        if self.kind == "number" and not self.unit:
-            marked = holds(column, self.decimal)
-            if (self.settled or not marked) and (values := bare_numbers(column, self.decimal)) is not None:
-                shape = _MARKED[self.decimal] if marked else Shape.WHOLE
-                return values, tally_of_values(values, shape, rows, column)
+        if (
+            self.kind == "number"
+            and not self.unit
+            and (values := bare_numbers(column, self.decimal)) is not None
+        ):
+            return values, self._tally_of_bare(values, column, rows)
         if self.kind == "date" and (values := bare_dates(column)) is not None:
             return values, tally_of_values(values, Shape.DATE, rows, column)
         cells = Cells(column)
         if self.kind == "text":
             return cells.encoded, cells.tally(rows)
         readings = cells.readings
-        values = readings.numbers[self.decimal] if self.kind == "number" else readings.dates[self.dayfirst]
-        return cells.spread(values, filter(self.reads, readings.looks)), cells.tally(rows)
+        read = readings.numbers[self.decimal] if self.kind == "number" else readings.dates[self.dayfirst]
+        return cells.spread(read, filter(self.reads, readings.looks)), cells.tally(rows)
+
+    def _tally_of_bare(self, values: Array, column: Arrow, rows: Index) -> Tally:
+        if not holds(column, self.decimal):
+            return tally_of_values(values, Shape.WHOLE, rows, column)
+        sure, either = _MARKED[self.decimal]
+        if self.settled:
+            return tally_of_values(values, sure, rows, column)
+        marked = matches(column, f"[{self.decimal}]")
+        doubtful = matches(column, rf"^\s*[-+]?[1-9]\d{{0,2}}[{self.decimal}]\d{{3}}\s*$")
+        tally: Tally = {}
+        for shape, cells in ((Shape.WHOLE, ~marked), (sure, marked & ~doubtful), (either, doubtful)):
+            tally |= tally_of_values(np.where(cells, values, np.nan), shape, rows, column)
+        return tally
 
     def values(self, column: Arrow, rows: Index) -> Any:
         """A block's values alone."""
@@ -119,7 +135,9 @@ class Decision:
     guessed: bool  # True if nothing else in the file tells either
 
 
-def decide(tallies: Mapping[int, Tally], kinds: Mapping[int, Kind], told: Conventions) -> dict[int, Decision]:
+def decide(
+    tallies: Mapping[int, Tally], kinds: Mapping[int, Asked], told: Conventions
+) -> dict[int, Decision]:
     """Each column's form. One that cannot tell its own convention follows the others, if they agree."""
     alone = {
         position: _decide(tally, kinds.get(position), told, None, None) for position, tally in tallies.items()
@@ -135,7 +153,7 @@ def decide(tallies: Mapping[int, Tally], kinds: Mapping[int, Kind], told: Conven
     return {p: _decide(tally, kinds.get(p), told, mark, order) for p, tally in tallies.items()}
 
 
-def _decide(tally: Tally, kind: Kind | None, told: Conventions, file_mark: Any, file_order: Any) -> Decision:
+def _decide(tally: Tally, kind: Asked | None, told: Conventions, file_mark: Any, file_order: Any) -> Decision:
     mark = told.decimal or _mark_shown(tally)
     order = _order_shown(tally) if told.dayfirst is None else told.dayfirst
     # 1.234 is a plain decimal, but for a file with semicolons or with decimal commas elsewhere.
@@ -145,7 +163,11 @@ def _decide(tally: Tally, kind: Kind | None, told: Conventions, file_mark: Any, 
     typed = {"number": number, "date": date}
     nearest = typed.get(kind or "") or max(number, date, key=lambda form: form.split(tally)[0].count)
     read, strays = nearest.split(tally)
-    if kind == "text" or (kind is None and read.count < TYPED_SHARE * (read.count + strays.count)):
+    if kind is None:
+        is_text = read.count < TYPED_SHARE * (read.count + strays.count)
+    else:  # words alone, where a model expects numbers, may be true and false
+        is_text = kind not in typed or (kind == "number" and not read.count and strays.count > 0)
+    if is_text:
         return Decision(Form("text"), nearest, Seen(), False)
     if nearest.kind == "date":
         doubtful = seen(tally, [Shape.EITHER_ORDER] if order is None else [])

@@ -39,13 +39,18 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
     shapes = cells.readings.shapes[cells.encoded.indices.to_numpy()].reshape(filled.shape)
     typed, text = shapes > Shape.TEXT, shapes == Shape.TEXT
     n_filled = filled.sum(axis=1)
-    wide = np.flatnonzero(n_filled > n_filled.max() / 2)
+    wide: Index = np.flatnonzero(
+        n_filled + (width == 2) * filled[:, -1] > n_filled.max() / 2
+    )  # or an unnamed index
     body = wide[len(wide) // 2 :]
     numeric = typed[body].sum(axis=0) > text[body].sum(axis=0)
     is_data = typed[:, numeric].sum(axis=1) > text[:, numeric].sum(axis=1)
     wide = _below_details(wide, n_filled, is_data, text[:, 0])
     if not numeric.any() or is_data[wide[0]]:
-        row = _first_or_none(grid, int(wide[0]), typed, text, name)
+        row = int(wide[0])
+        _require_names(
+            [cell for cell, is_typed in zip(grid[row], typed[row], strict=True) if is_typed], row, name
+        )
         return Header(row, row + 1)
     first_data = next((row for row in range(wide[0], len(grid)) if is_data[row]), wide[0] + 1)
 
@@ -71,17 +76,20 @@ def _below_details(wide: Index, n_filled: Index, is_data: Mask, starts_with_text
         if (n_filled[above] > 2).any() or not starts_with_text[above].all():
             break
         if not n_filled[row - 1] and not is_data[row] and is_data[row:].sum() > is_data[:row].sum():
-            return wide[wide >= row]
+            return wide[np.searchsorted(wide, row) :]
     return wide
 
 
-def _first_or_none(grid: list[list[str]], row: int, typed: Mask, text: Mask, name: str) -> int:
+def _require_names(numbers: list[str], row: int, name: str) -> None:
     """A first row that looks like data is a header only if its numbers are like 2019, 2020 or 0, 1, 2."""
-    numbers = [cell for cell, is_typed in zip(grid[row], typed[row], strict=True) if is_typed]
-    counting = all(cell.isdecimal() for cell in numbers) and numbers == sorted(set(numbers), key=int)
-    if numbers and not (counting and (len(numbers) > 1 or text[row].any())):
+    rising = all(cell.isdecimal() and len(cell) < 9 for cell in numbers) and numbers == sorted(
+        set(numbers), key=int
+    )
+    are_names = (
+        len(numbers) > 2 or numbers == ["0", "1"] or all(re.fullmatch(r"(19|20)\d\d", n) for n in numbers)
+    )
+    if not (rising and are_names):
         raise DataError(f"{name} has no header: row {row + 1} holds data. Add a first row of column names.")
-    return row
 
 
 def column_names(header: Sequence[str], name: str) -> dict[str, int]:

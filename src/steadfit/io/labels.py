@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ import pyarrow.compute as pc
 
 from steadfit.io.numbers import is_missing, plain_spelling
 from steadfit.io.source import Arrow
-from steadfit.io.wording import listed, quoted
+from steadfit.results.text import listed, quoted
 
 MAX_SPELLINGS = 200_000  # past this a column is no category, and is passed on as trimmed text
 
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
+_CODE = re.compile(r"-?\d+(\.\d+)?")
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
 
 
@@ -71,7 +73,7 @@ class Labels:
                 groups[fold(label[text])].append(text)
         levels = sorted(groups.values(), key=lambda group: _rank(label[group[0]], codes))
         self.n_levels = len(levels)
-        self.dtype = pd.CategoricalDtype([label[group[0]] for group in levels])
+        self.dtype = pd.CategoricalDtype([label[group[0]] for group in levels], ordered=codes)
         self._merged = [group for group in levels if len(group) > 1]
         self._code = {text: code for code, group in enumerate(levels) for text in group}
 
@@ -92,5 +94,9 @@ class Labels:
         return [f"Column {name}: labels that differ only in case or padding were merged: {listed(groups)}."]
 
 
+def are_codes(labels: Iterable[str]) -> bool:
+    return all(map(_CODE.fullmatch, labels))
+
+
 def _rank(label: str, codes: bool) -> tuple[float, str]:
-    return (float(label) if codes and re.fullmatch(r"-?\d+(\.\d+)?", label) else np.inf), label
+    return (float(label) if codes and are_codes([label]) else np.inf), label

@@ -15,7 +15,9 @@ MISSING = (
     r"|#(n/a|na|nv|div/0!|value!|ref!|name\?|num!|null!))$"
 )
 CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč|Rs\.?"
-_UNIT = rf" ?(?:{CURRENCY}|[%‰]|°[CF]?|[km]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|ms|min|kWh?)| \pL[\pL/]{{0,9}}[23.]?"
+_LETTER = r"[a-zA-Z\x{c0}-\x{4ff}]"  # \pL would take RE2 milliseconds to compile, on every call
+_SYMBOL = rf"{CURRENCY}|[%‰]|°[CF]?|[km]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|ms|min|kWh?"
+_UNIT = rf" ?(?:{_SYMBOL})| {_LETTER}(?:{_LETTER}|/){{0,9}}[23.]?"  # any other word needs a space before it
 _NUMBER = (
     rf"^'?(?P<sign>[-+(]?) ?(?P<before>{CURRENCY}|%)? ?(?P<inner_sign>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"

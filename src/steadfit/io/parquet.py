@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from steadfit.errors import DataError
 from steadfit.io.source import Arrow, Block
-from steadfit.io.wording import quoted
+from steadfit.results.text import quoted
 
 BATCH_CELLS = 2**21  # 16 MB of numbers
 BUFFER_BYTES = 2**18  # for each column; without it Arrow loads a row group whole, however large
@@ -53,10 +53,10 @@ class Part:
 
 
 class Parquet:
-    separator = ","
+    separator, has_bom = ",", False
 
     def __init__(self, source: Path | pa.Buffer, name: str) -> None:
-        self.name = name
+        self.name, self.on_disk = name, isinstance(source, Path)
         self.notes: list[str] = []
         self.parts: list[Part] = []
         self.n_rows = 0
@@ -131,14 +131,14 @@ def _files(folder: Path) -> list[Path]:
         for file in folder.rglob("*")
         if file.is_file()
         and not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
-        and (file.suffix.lower() in (".parquet", ".parq", ".pq") or _begins_as_parquet(file))
+        and is_parquet(file)
     ]
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 
-def _begins_as_parquet(file: Path) -> bool:
+def is_parquet(file: Path) -> bool:
     with file.open("rb") as stream:
-        return stream.read(4) == b"PAR1"
+        return stream.read(4) == b"PAR1" or file.suffix.lower() in (".parquet", ".parq", ".pq")
 
 
 def _keys(folders: Sequence[str]) -> dict[str, str | None]:

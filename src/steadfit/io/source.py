@@ -38,6 +38,7 @@ class Source(Protocol):
     name: str  # for messages
     header: list[str]  # as in the file; "" where a column has no name
     separator: str
+    has_bom: bool
 
     @property
     def kinds(self) -> list[str] | None:

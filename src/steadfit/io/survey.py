@@ -12,7 +12,7 @@ from functools import partial
 from itertools import chain
 
 from steadfit.io.cells import Seen, Tally
-from steadfit.io.forms import Conventions, Decision, Form, Kind, decide
+from steadfit.io.forms import Asked, Conventions, Decision, Form, decide
 from steadfit.io.header import HEAD_ROWS
 from steadfit.io.labels import Labels, Spellings
 from steadfit.io.source import Block, Source, in_threads
@@ -44,7 +44,7 @@ class _Pass:
 
 
 def survey(
-    source: Source, names: Mapping[int, str], kinds: Mapping[int, Kind], told: Conventions, keep: bool
+    source: Source, names: Mapping[int, str], kinds: Mapping[int, Asked], told: Conventions, keep: bool
 ) -> tuple[dict[int, Column], Store, int]:
     """The columns at the positions in `names`, their values if `keep`, and the number of data rows."""
     blocks = source.blocks(list(names))
@@ -58,26 +58,25 @@ def survey(
             source.blocks(list(names)), {p: decision.form for p, decision in decisions.items()}, keep
         )
     columns = {
-        p: judge(names[p], done.tallies[p], decision, _labels(done, p, decision), kinds.get(p))
+        p: judge(names[p], done.tallies[p], decision, _labels(done, p, decision, kinds.get(p)), kinds.get(p))
         for p, decision in decisions.items()
     }
     return columns, done.store, done.n_rows
 
 
 def _guess(
-    first: Block | None, names: Mapping[int, str], kinds: Mapping[int, Kind], told: Conventions
+    first: Block | None, names: Mapping[int, str], kinds: Mapping[int, Asked], told: Conventions
 ) -> dict[int, Form]:
     if first is None:
-        return {position: Form(kinds.get(position, "number")) for position in names}
+        return {position: Form() for position in names}
     spread = first.is_data & (first.rows % (len(first.rows) // HEAD_ROWS + 1) == 0)
     tallies = convert(dict.fromkeys(names, Form()), first.select(spread))[1]
     return {position: decision.form for position, decision in decide(tallies, kinds, told).items()}
 
 
-def _labels(done: _Pass, position: int, decision: Decision) -> Labels | None:
+def _labels(done: _Pass, position: int, decision: Decision, asked: Asked | None) -> Labels | None:
     if decision.form.kind != "text":
         return None
     read, strays = decision.nearest.split(done.tallies[position])
-    return Labels(
-        done.spellings[position], codes=decision.nearest.kind == "number" and read.count > 0 == strays.count
-    )
+    all_numbers = decision.nearest.kind == "number" and read.count > 0 and not strays.count
+    return Labels(done.spellings[position], codes=asked == "codes" or (asked == "category" and all_numbers))

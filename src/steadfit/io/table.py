@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from steadfit.errors import DataError, OptionError
-from steadfit.io.forms import Conventions, Form, Kind
+from steadfit.io.forms import Asked, Conventions, Form
 from steadfit.io.header import column_names
-from steadfit.io.names import find_column, matching
+from steadfit.io.labels import are_codes, fold, tidy
 from steadfit.io.opening import open_source
 from steadfit.io.source import Block, Source
 from steadfit.io.store import Store, Typed
 from steadfit.io.survey import survey
 from steadfit.io.verdict import Column
-from steadfit.io.wording import quoted
+from steadfit.results.cells import find_column
+from steadfit.results.design import Design
+from steadfit.results.text import quoted
 
 
 def read_table(
@@ -28,7 +30,7 @@ def read_table(
     dayfirst: bool | None = None,
     sheet: str | int | None = None,
     categorical: Sequence[str] = (),
-    kinds: Mapping[str, Kind] | None = None,
+    like: Design | None = None,
 ) -> Table:
     """Read CSV, TSV, gzip, xlsx or Parquet, as people really save them.
 
@@ -45,8 +47,8 @@ def read_table(
         A workbook's sheet, by name or by number from 1. The default is the first that holds a table.
     categorical : sequence of str
         Columns to read as labels, even if they hold numbers or dates.
-    kinds : mapping of str to {"number", "date", "text"}, optional
-        How to read columns, whatever they hold.
+    like : Design, optional
+        A model's design. Its inputs are read as they were in the fit, however few the rows.
 
     Returns
     -------
@@ -55,10 +57,17 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise OptionError(f"decimal must be '.' or ',', not {decimal!r}.")
     opened = open_source(source, encoding, sheet, decimal)
-    wanted: dict[str, Kind] = {
-        **dict.fromkeys([categorical] if isinstance(categorical, str) else categorical, "text")
-    }
-    return Table(opened, Conventions(decimal, dayfirst, opened.separator), wanted | dict(kinds or {}))
+    told = Conventions(decimal, dayfirst, opened.separator)
+    return Table(opened, told, [categorical] if isinstance(categorical, str) else categorical, like)
+
+
+def _expected(design: Design) -> Iterator[tuple[str, Asked]]:
+    levels = {variable.columns[0]: variable.levels for variable in design.variables if variable.code is None}
+    for name, kind in design.kinds.items():
+        if kind == "text":
+            yield name, "codes" if name in levels and are_codes(levels[name]) else "text"
+        else:
+            yield name, "date" if kind == "time" else "number"
 
 
 class Table:
@@ -73,12 +82,18 @@ class Table:
         What was skipped, and what was repaired in the columns that have been asked for.
     """
 
-    def __init__(self, source: Source, told: Conventions, kinds: Mapping[str, Kind]) -> None:
+    def __init__(
+        self, source: Source, told: Conventions, categorical: Sequence[str], like: Design | None
+    ) -> None:
         self.source = source
         self._positions = column_names(source.header, source.name)
         self.columns = list(self._positions)
         self._asked: set[str] = set()
-        forced = {self._positions[self.find(name)]: kind for name, kind in kinds.items()}
+        asked: list[tuple[str, Asked]] = [(name, "category") for name in self.find_all(categorical)]
+        forced = {
+            self._positions[self.find(name)]: how
+            for name, how in [*asked, *(_expected(like) if like else ())]
+        }
         names = dict.fromkeys(range(len(source.header)), "") | {
             p: name for name, p in self._positions.items()
         }
@@ -92,7 +107,7 @@ class Table:
             raise DataError(f"{source.name} has a header but no rows of data. Export it again with its rows.")
 
     def _survey_typed(
-        self, stored: Sequence[str], names: dict[int, str], forced: dict[int, Kind], told: Conventions
+        self, stored: Sequence[str], names: dict[int, str], forced: dict[int, Asked], told: Conventions
     ) -> None:
         """A file that types its own columns needs a pass only for its text, and for columns in `forced`."""
         unsure = {}
@@ -119,12 +134,39 @@ class Table:
         asked = (self.describe(name) for name in self.columns if name in self._asked)
         return self.source.notes + unnamed + [note for column in asked for note in column.notes]
 
+    @property
+    def decimal(self) -> str:
+        """The decimal mark that the file's own numbers use."""
+        marks = {c.form.decimal for c in self._columns.values() if c.form.kind == "number" and c.form.settled}
+        return "," if marks == {","} else "."
+
+    def originals(self) -> Iterator[Block]:
+        """Every cell as it is in the file, down to the last row of data. Blank rows among them are kept."""
+        held: list[Block] = []
+        for block in self.source.blocks(range(len(self.source.header))):
+            if block.is_data.any():
+                yield from held
+                above = block.rows <= block.rows[block.is_data][-1]
+                yield block.select(above)
+                held = [] if above.all() else [block.select(~above)]
+            else:
+                held.append(block)
+
     def find(self, typed: str) -> str:
         """The column of that name, in any letter case."""
-        return find_column(typed, self.columns, self.source.name)
+        if typed in self._positions:
+            return typed
+        try:
+            return find_column(tidy(typed), self.columns)
+        except DataError as error:
+            hint = " Separate columns by commas, semicolons or tabs." * (len(self.columns) == 1)
+            raise DataError(f"{self.source.name}: {error}{hint}") from None
 
-    def has(self, typed: str) -> bool:
-        return bool(matching(typed, self.columns))
+    def find_all(self, typed: Iterable[str]) -> list[str]:
+        """The columns that each text names: whole, or else as a list with commas."""
+        known = set(map(fold, self.columns))
+        lists = ([text] if fold(text) in known else text.split(",") for text in typed)
+        return [self.find(name) for names in lists for name in names if name.strip()]
 
     def describe(self, name: str) -> Column:
         return self._columns[self._positions[name]]
@@ -144,7 +186,7 @@ class Table:
             ]
         chosen = {}
         for typed in columns:
-            name = typed if typed in self._positions else self.find(typed)
+            name = self.find(typed)
             column = self.describe(name)
             if column.fault or column.flaw:
                 raise DataError(column.fault or column.flaw)

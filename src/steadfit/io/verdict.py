@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from steadfit.io.cells import Look, Seen, Shape, Tally, seen
-from steadfit.io.forms import TYPED_SHARE, Decision, Form, Kind
+from steadfit.io.forms import TYPED_SHARE, Asked, Decision, Form
 from steadfit.io.labels import Labels
-from steadfit.io.wording import by_row, counted, quoted
+from steadfit.io.wording import by_row
+from steadfit.results.text import counted, quoted
 
 MAX_CODES = 12  # a mixed column with so few distinct values is a category, as in 1, 2, 3, 4+
 MIN_RUN = 10  # cells of one type, then as many of another, are a change of type and no accident
@@ -26,7 +27,7 @@ class Column:
     example: str = ""  # a cell that is not a number
 
 
-def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, kind: Kind | None) -> Column:
+def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, kind: Asked | None) -> Column:
     form, nearest, name = decision.form, decision.nearest, quoted(name)
     read, strays = nearest.split(tally)
     noun = nearest.kind + "s"

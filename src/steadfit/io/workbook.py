@@ -6,8 +6,9 @@ import datetime
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ from steadfit.io.extras import MAX_FOOTER_ROWS, Extras
 from steadfit.io.header import HEAD_ROWS, find_header
 from steadfit.io.labels import fold
 from steadfit.io.source import Arrow, Block
-from steadfit.io.wording import listed, quoted
+from steadfit.results.text import listed, quoted
 
 MAX_UNPACKED_BYTES = 10**9  # a million rows of 25 columns unpack to about this
 MAX_SHEET_CELLS = 50_000_000  # calamine holds every cell up to the last filled one, at 32 bytes each
@@ -30,7 +31,7 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["
 
 
 class Workbook:
-    separator, kinds, n_rows = ",", None, 0
+    separator, has_bom, kinds, n_rows = ",", False, None, 0
 
     def __init__(self, stream: IO[bytes], name: str, sheet: str | int | None, decimal: str | None) -> None:
         self.name, self._decimal = name, decimal or "."
@@ -54,9 +55,20 @@ class Workbook:
         return self._sheet_notes + self._extras.notes
 
     def _rows(self) -> Iterator[list[Any]]:
-        """From the sheet's first row, and its first filled column."""
-        width = self._sheet.width
-        return (row[-width:] for row in self._sheet.iter_rows()) if width else iter([])
+        """From the sheet's first row and its first filled column. A cell merged downwards fills its rows."""
+        width, left = self._sheet.width, (self._sheet.start or (0, 0))[1]
+        merges = defaultdict(list)
+        for (top, column), (bottom, _) in self._sheet.merged_cell_ranges:
+            if bottom > top and 0 <= column - left < width:
+                merges[top].append((column - left, bottom))
+        open_merges: dict[int, tuple[int, Any]] = {}
+        for i, cells in enumerate(self._sheet.iter_rows() if width else []):
+            row = cells[-width:]
+            for column, (bottom, value) in open_merges.items():
+                if i <= bottom:
+                    row[column] = value
+            open_merges.update({column: (bottom, row[column]) for column, bottom in merges.get(i, ())})
+            yield row
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         extras = Extras(self._head, self._layout)
@@ -90,34 +102,32 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None, name: str) -> tupl
     """The sheet of that name or number (from 1); by default, the first visible one that holds a table."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    load = partial(book.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         known = {str(i): title for i, title in enumerate(names, 1)} | {fold(title): title for title in names}
         if fold(str(wanted)) not in known:
-            titles = listed([quoted(title) for title in names], most=20)
+            titles = listed([quoted(title) for title in names])
             raise OptionError(f"{name} has no sheet {quoted(str(wanted))}. Its sheets are {titles}.")
-        return book.get_sheet_by_name(known[fold(str(wanted))]), []
+        return load(known[fold(str(wanted))]), []
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    loaded = map(book.get_sheet_by_name, visible)
+    loaded = map(load, visible)
     chosen = next((sheet for sheet in loaded if min(sheet.height, sheet.width) > 1), None)
-    chosen = chosen or book.get_sheet_by_index(0)
+    chosen = chosen or load((visible or book.sheet_names)[0])
     others = listed([quoted(title) for title in visible if title != chosen.name])
-    return chosen, [
-        f"Read the sheet {quoted(chosen.name)}; --sheet chooses another: {others}."
-    ] if others else []
+    note = f"Read the sheet {quoted(chosen.name)}; --sheet chooses another: {others}."
+    return chosen, [note] if others else []
 
 
 def _check_size(stream: IO[bytes], name: str) -> None:
     """Refuse, before calamine allocates for it, a workbook that is huge or that spans a huge range."""
     with zipfile.ZipFile(stream) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise DataError(
-                f"{name} is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
-            )
+            raise DataError(f"{name} is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx.")
         size = sum(member.file_size for member in archive.infolist())
         if size > MAX_UNPACKED_BYTES:
             raise DataError(
-                f"{name} unpacks to {size / 1e6:,.0f} MB, over the limit of {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. "
-                "Save the sheet as CSV."
+                f"{name} unpacks to {size / 1e6:,.0f} MB, over the limit of "
+                f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save the sheet as CSV."
             )
         for member in archive.infolist():
             with archive.open(member) as part:
@@ -131,7 +141,7 @@ def _check_size(stream: IO[bytes], name: str) -> None:
 
 def _extent(part: IO[bytes]) -> tuple[int, int]:
     """The last row and column that hold a value. Reading to the end also verifies the declared size."""
-    n_rows, letters, tail = 0, set(), b""
+    n_rows, letters, tail = 0, set[bytes](), b""
     while data := part.read(2**22):
         if found := _FILLED_CELL.findall(tail + data):
             columns, rows = zip(*found, strict=True)

@@ -1,0 +1,166 @@
+"""`steadfit fit`."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from steadfit import __version__
+from steadfit.api import Result, fit, fit_columns
+from steadfit.cli.paths import check_outputs
+from steadfit.cli.terminal import Exit, busy, show, tell
+from steadfit.errors import DataError, OptionError
+from steadfit.io.atomic import atomic_write
+from steadfit.io.labels import fold
+from steadfit.io.output import check_format, outlier_rows, write_file
+from steadfit.io.predictors import require_numeric, usable_columns
+from steadfit.io.table import Table, read_table
+from steadfit.results.plan import plan_formula
+
+CONNECT_SECONDS = 10  # a scheduler that is up answers in far less
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    file: str
+    response: str | None
+    formula: str | None
+    columns: Sequence[str]
+    drop: Sequence[str]
+    categorical: Sequence[str]
+    estimand: Any
+    weights: str | None
+    weight_kind: Any
+    cluster: str | None
+    max_iter: int | None
+    as_json: bool
+    report: Path | None
+    outliers: Path | None
+    save: Path | None
+    scheduler: str | None
+    reading: dict[str, Any]
+
+
+def run(ask: FitRequest) -> None:
+    if (ask.response is None) == (ask.formula is None):
+        raise OptionError(
+            "Give one of --response COLUMN and --formula, as in: steadfit fit sales.csv -r price"
+        )
+    if ask.formula is not None and (ask.columns or ask.drop):
+        raise OptionError("--columns and --drop go with --response. A formula names its own columns.")
+    check_outputs([ask.file], {"--report": ask.report, "--outliers": ask.outliers, "--save": ask.save})
+    if ask.outliers:
+        check_format(ask.outliers)
+    with _cluster(ask.scheduler) as client:
+        with busy("Reading"):
+            table = read_table(ask.file, categorical=_categorical(ask), **ask.reading)
+        result = _fit(ask, table, client)
+        written = _write(ask, table, result)
+    show(json.dumps(_as_json(result), indent=2, allow_nan=False) if ask.as_json else str(result.summary()))
+    for path in written:
+        tell(f"Wrote {path}")
+    if not result.converged:
+        sys.exit(Exit.NOT_CONVERGED)
+
+
+def _categorical(ask: FitRequest) -> list[str]:
+    """A cluster's codes are labels, unless the model also uses that column."""
+    model = fold(" ".join([ask.formula or "", *ask.columns]))
+    return [*ask.categorical, *([ask.cluster] if ask.cluster and fold(ask.cluster) not in model else [])]
+
+
+def _fit(ask: FitRequest, table: Table, client: Any) -> Result:
+    weights, cluster = (name and table.find(name) for name in (ask.weights, ask.cluster))
+    if weights:
+        require_numeric(table, weights, "weights column")
+    options: dict[str, Any] = {"weights": weights, "cluster": cluster, "weight_kind": ask.weight_kind}
+    options |= {"estimand": ask.estimand, "max_iter": ask.max_iter}
+    left_out: list[str] = []
+    if ask.formula is not None:
+        plan = plan_formula(ask.formula, {}, table.columns, weights, cluster)
+        if plan.response.code is None:
+            require_numeric(table, plan.response.columns[0], "response")
+        result = fit(ask.formula, _data(table, plan.columns, client), **options)
+    else:
+        response = table.find(ask.response or "")
+        require_numeric(table, response, "response")
+        roles = [name for name in (response, weights, cluster) if name]
+        dropped = table.find_all(ask.drop)
+        predictors = [name for name in table.find_all(ask.columns) if name not in dropped]
+        if not ask.columns:
+            predictors, left_out = usable_columns(table, {*roles, *dropped}, table.find_all(ask.categorical))
+        if not predictors:
+            remedy = "Name some with --columns, or fit a constant with --formula 'y ~ 1'."
+            raise DataError(" ".join(["No column is left to explain the response.", *left_out[:3], remedy]))
+        data = _data(table, list(dict.fromkeys([*roles, *predictors])), client)
+        result = fit_columns(response, predictors, data, **options)
+    result.notes = left_out + table.notes
+    return result
+
+
+def _data(table: Table, columns: Sequence[str], client: Any) -> Any:
+    if client is None:
+        return table
+    from steadfit.io.partitions import to_dask
+
+    return to_dask(table, columns, client)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except ImportError:
+        raise OptionError("--scheduler needs Dask. Install steadfit with its [dask] extra.") from None
+    except (OSError, ValueError, TypeError):
+        raise OptionError(
+            f"No Dask scheduler answers at {address}. Check the address, as in tcp://host:8786."
+        ) from None
+    with client:
+        if not client.nthreads():
+            tell("The cluster has no workers yet. Waiting for one; Ctrl-C stops.")
+            client.wait_for_workers(1)
+        yield client
+
+
+def _write(ask: FitRequest, table: Table, result: Result) -> list[Path]:
+    """All of the outputs, or none."""
+    with ExitStack() as outputs:
+        if ask.save:
+            result.save(outputs.enter_context(atomic_write(ask.save)))
+        if ask.outliers:
+            rows = outlier_rows(table, result.outliers())
+            write_file(table, rows, outputs.enter_context(atomic_write(ask.outliers)), ask.outliers)
+        if ask.report:
+            from steadfit.report.page import render
+
+            dates = [name for name in table.columns if table.describe(name).form.kind == "date"]
+            page = render(result, Path(table.source.name).name, dates)
+            outputs.enter_context(atomic_write(ask.report)).write_text(page, encoding="utf-8")
+    return [path for path in (ask.report, ask.outliers, ask.save) if path]
+
+
+def _as_json(result: Result) -> dict[str, Any]:
+    def strict(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    coefficients = result.tidy().assign(least_squares=result.least_squares).reset_index().to_dict("records")
+    facts = "response formula estimand n_rows n_dropped n_outliers converged r_squared scale aliased notes"
+    return {
+        "coefficients": [{key: strict(value) for key, value in row.items()} for row in coefficients],
+        **{name: strict(getattr(result, name)) for name in facts.split()},
+        "predictors": result.input_columns,
+        "findings": result.summary().findings,
+        "version": __version__,
+    }

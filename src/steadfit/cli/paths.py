@@ -1,0 +1,44 @@
+"""Check where the results will go, before any work is done."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+from pathlib import Path
+
+from steadfit.errors import OptionError
+from steadfit.io.atomic import check_writable
+
+
+def check_outputs(inputs: Sequence[str | Path], outputs: Mapping[str, Path | None]) -> None:
+    """`outputs` maps each flag to its path. None may be an input, lie in one, or be another output."""
+    targets = {flag: Path(os.path.realpath(path.expanduser())) for flag, path in outputs.items() if path}
+    for flag, target in targets.items():
+        if outputs[flag] == Path("-"):
+            raise OptionError(f"{flag} needs the name of a file.")
+        if any(_overwrites(target, source) for source in inputs):
+            raise OptionError(f"{flag} {outputs[flag]} would overwrite the input. Choose another path.")
+        check_writable(outputs[flag] or target)
+    for one, other in combinations(targets, 2):
+        if targets[one] == targets[other]:
+            raise OptionError(f"{one} and {other} name the same file. Give each its own.")
+
+
+def _overwrites(target: Path, source: str | Path) -> bool:
+    with suppress(OSError):  # what does not exist is not overwritten
+        if source == "-":
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
+        folder = Path(source).expanduser().resolve()
+        if folder in target.parents:  # a Parquet folder, whose next reader would take a new part for data
+            return target.suffix.lower() == ".parquet" or (target.exists() and _is_parquet(target))
+        return target.samefile(folder)
+    return False
+
+
+def _is_parquet(file: Path) -> bool:
+    from steadfit.io.parquet import is_parquet
+
+    return is_parquet(file)

@@ -1,0 +1,73 @@
+"""Messages, progress and exit codes."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from enum import IntEnum
+from typing import Any, NoReturn
+
+from steadfit.errors import OptionError, SteadfitError
+
+
+class Exit(IntEnum):
+    FAILED = 1  # a full disk, or too little memory
+    BAD_USAGE = 2  # as click's own errors
+    BAD_DATA = 3
+    NOT_CONVERGED = 4
+    INTERRUPTED = 130
+
+
+def tell(text: object) -> None:
+    """A line on standard error. It may quote a file, so control characters are spelt out."""
+    from steadfit.results.text import printable
+
+    print(*map(printable, str(text).splitlines()), sep="\n", file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """Results on standard output, in whatever the terminal can encode."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def busy(doing: str) -> AbstractContextManager[Any]:
+    """A spinner on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    return Live(Spinner("dots", doing), console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    """Turn errors into a message and an exit code, and warnings into a line each."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            yield
+    except SteadfitError as error:
+        _stop(str(error), Exit.BAD_USAGE if isinstance(error, OptionError) else Exit.BAD_DATA)
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        _stop(f"{error}. Check the disk and its permissions.", Exit.FAILED)
+    except MemoryError:
+        _stop("Out of memory. Use fewer columns or categories, or a larger machine.", Exit.FAILED)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(Exit.INTERRUPTED)
+
+
+def _stop(message: str, code: Exit) -> NoReturn:
+    tell(f"Error: {message}")
+    sys.exit(code)
