@@ -56,7 +56,7 @@ def selected(data: Any, columns: Sequence[str]) -> Any:
     if library(data) == "polars":
         import polars
 
-        # By position, since Polars reads some names as patterns. The row index keeps an empty choice's length.
+        # By position, since Polars reads some names as patterns. A row number keeps an empty choice's length.
         chosen = [polars.nth(names.index(name)) for name in columns] or [polars.int_range(polars.len())]
         return with_sorted_levels(data.select(chosen).collect().to_pandas())
     labels = [data.columns[names.index(name)] for name in columns]
@@ -87,8 +87,8 @@ def with_column(data: Any, role: str, given: Any) -> tuple[Any, str | None]:
     return data.assign(**{role: pd.Series(given).array}), role
 
 
-def source_of(data: Any, columns: Sequence[str]) -> Source:
+def source_of(data: Any, columns: Sequence[str], labels: Sequence[str]) -> Source:
     if is_table(data):
-        return TableSource(data, columns)
+        return TableSource(data, columns, labels)
     frame = selected(data, columns)
-    return FrameSource(frame) if isinstance(frame, pd.DataFrame) else DaskSource(frame)
+    return FrameSource(frame, labels) if isinstance(frame, pd.DataFrame) else DaskSource(frame, labels)

@@ -134,6 +134,7 @@ def _fit(
     data, weights = with_column(data, "weights", weights)
     data, cluster = with_column(data, "cluster", cluster)
     plan = make_plan(column_names(data), weights, cluster)
-    diagnosis = analyse(plan, source_of(data, plan.columns), estimand, weight_kind == "frequency", options)
+    source = source_of(data, plan.columns, plan.labels)
+    diagnosis = analyse(plan, source, estimand, weight_kind == "frequency", options)
     read = data.notes if is_table(data) else ()
     return Result(diagnosis.model, diagnosis, list(dict.fromkeys([*read, *notes])))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from itertools import compress
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +56,7 @@ class Result:
         self.n_rows, self.n_dropped, self.n_outliers = facts.n_rows, facts.n_dropped, facts.n_outliers
         self.converged, self.r_squared, self.scale = facts.converged, facts.r_squared, facts.scale
         self.input_columns = list(model.design.kinds)
-        self.aliased = [name for name in model.design.names if name not in model.names]
+        self.aliased = list(compress(model.design.names, model.is_aliased))
         self.coef = pd.Series(model.coef, model.names, name="estimate", copy=True)
         self.least_squares = pd.Series(model.least_squares, model.names, name="least_squares", copy=True)
 
@@ -69,7 +70,7 @@ class Result:
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Confidence intervals, as the columns lower and upper."""
-        return self.tidy(level)[["lower", "upper"]]
+        return self.tidy(level).iloc[:, -2:]
 
     def vcov(self) -> pd.DataFrame:
         """The covariance matrix of the coefficients."""

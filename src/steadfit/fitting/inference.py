@@ -1,7 +1,8 @@
 """Standard errors for either estimand, from a sandwich on the weights that the fit gave its rows.
 
-The first pass solves weighted least squares. The second works in coordinates u whose weighted Gram matrix is the
-identity, so that a row's leverage is w |u|^2. Clusters take a third.
+Squared residuals are divided by one minus their leverage, and each coefficient gets Satterthwaite's degrees of
+freedom, much as in Bell and McCaffrey (2002). The first pass solves weighted least squares. The second works in
+coordinates u whose weighted Gram matrix is the identity, so a row's leverage is w |u|^2. Clusters take a third.
 """
 
 from __future__ import annotations
@@ -22,7 +23,6 @@ from steadfit.fitting.inference_solve import Normal, normal_equations, solve
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
 
-POWER = 0.5
 ALONE = 0.999  # leverage above which a row fits itself, so that its residual says nothing of its variance
 FLATTEST = 0.25  # of the mean curvature: the bisquare's can vanish by chance in a direction with few rows
 
@@ -46,14 +46,14 @@ class Inference:
 class _Totals(NamedTuple):
     kept: Normal
     rest: Normal  # what the fit's weights leave of plain least squares
-    count: float  # of kept rows
+    n_kept: float
     moments: Array  # sums of w, of its square, and of w times r^2, f, f^2 and h / w
     n_outliers: int
     response: Array  # the sum of |y| over the outliers, and over all rows
 
 
 class _Middle(NamedTuple):
-    curvature: Array
+    bend: Array  # the sum of h u u', less the identity
     meat: Array
     influence: Array  # (2, 1 + d): the sums of each coefficient's squared influences, and of their squares
     n_alone: int
@@ -82,13 +82,13 @@ class _Lens:
 def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) -> Inference:
     """With `counts`, a weight of k stands for k rows; otherwise it is a sampling weight."""
     unit = fit.scale or 1.0
-    centre = fit.plane(_centre(fit.whitening)) if fit_intercept else 0.0
+    centre = float(fit.plane(_centre(fit.whitening))) if fit_intercept else 0.0
     totals = rows.map_reduce(partial(_totals, fit, unit, centre, counts))
     weight, squared_weight, squares, fitted, fitted_squares, slope = totals.moments
     step, S, blind = solve(totals.kept)
     p, whitening = len(step), fit.whitening
-    df = totals.count - p
-    variance = squares / weight * totals.count / df if df > 0 else np.nan
+    df = totals.n_kept - p
+    variance = squares / weight * totals.n_kept / df if df > 0 else np.nan
 
     coordinates = replace(whitening, matrix=S @ whitening.matrix, shift=S @ whitening.shift)
     to_coef = np.c_[coordinates.shift, coordinates.matrix]
@@ -101,14 +101,12 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
         groups, sums = middle.clusters.merged()
         informed = sums.any(axis=1)
         if (n_clusters := int(informed.sum())) < 2:
-            raise DataError(
-                "All rows are in one cluster. Cluster-robust errors need at least two, and like 30."
-            )
+            raise DataError("All rows are in one cluster. Cluster-robust errors need at least two.")
         pulled = rows.map_reduce(partial(_pull, lens, groups, sums[:, :p])).merged()[1]
         scores = without_own_pull(sums[:, :p], pulled)
         meat, fourth, df = meat + scores.T @ scores, (sums[:, p:] ** 2).sum(0), min(df, n_clusters - 1)
 
-    values, vectors = np.linalg.eigh(np.nan_to_num(middle.curvature + blind))
+    values, vectors = np.linalg.eigh(np.nan_to_num(np.eye(p) + middle.bend))
     bread = vectors / np.maximum(values, FLATTEST * max(slope / weight, FLATTEST)) @ vectors.T
     values, vectors = np.linalg.eigh(np.nan_to_num(meat))
     root = unit * (vectors * np.sqrt(np.maximum(values, 0))).T @ bread @ to_coef
@@ -131,7 +129,7 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
 
 
 def _centre(whitening: Whitening) -> Array:
-    """A point at which the centred coordinates vanish: sums of squares about its fitted value lose no digits."""
+    """A point in the middle of the rows: sums of squares about its fitted value lose no digits."""
     size = np.where(whitening.aliased, 1, np.abs(whitening.matrix).max(0, initial=0))
     return np.asarray(np.linalg.lstsq(whitening.matrix[1:] / size, -whitening.shift[1:])[0] / size)
 
@@ -151,7 +149,7 @@ def _totals(fit: Fit, unit: float, centre: float, counts: bool, chunk: Chunk) ->
     moments = np.array([v.sum(), v @ (own * w), v @ r**2, v @ f, v @ f**2, chunk.weighted(h).sum()])
     size = chunk.weighted(np.abs(chunk.y))
     response = np.array([size[bad].sum(), size.sum()])
-    return _Totals(normal_equations(Z, r, v), rest, copies @ kept, moments, int(bad.sum()), response)
+    return _Totals(normal_equations(Z, r, v), rest, float(copies @ kept), moments, int(bad.sum()), response)
 
 
 def _middle(lens: _Lens, directions: Array, variance: float, chunk: Chunk) -> _Middle:
@@ -161,23 +159,21 @@ def _middle(lens: _Lens, directions: Array, variance: float, chunk: Chunk) -> _M
     leverage = v * np.einsum("ij,ij->j", U, U)
     alone: Mask = leverage > ALONE
     free = np.where(alone, np.inf, 1 - leverage)
-    curvature = _gram(U, chunk.weighted(h))
+    bent = np.flatnonzero(h != w)  # none, for the mean
+    bend = (U[:, bent] * chunk.weighted(h - w)[bent]) @ U[:, bent].T
     influence = directions @ U
     np.square(influence, out=influence)
-    second = influence @ (copies * v**2)
-    pooled = _gram(U[:, alone], (copies * v**2)[alone] * variance)
+    squared = copies * v * v
     clusters: ClusterSums | int = 0
     if chunk.group is None:
-        meat = pooled + _gram(U, copies * (v * r / free**POWER) ** 2)
+        U *= np.sqrt(squared * np.where(alone, variance, r * r / free))
     else:
-        terms = np.vstack([U * (copies * v * r), influence * (copies * v**2 * ~alone)])
-        meat, clusters = pooled, sum_by_cluster(chunk.group, terms.T)
-    fourth = np.square(influence, out=influence) @ (copies * v**4 / free)
-    return _Middle(curvature, meat, np.array([second, fourth]), int(alone.sum()), clusters)
-
-
-def _gram(U: Array, weight: Array) -> Array:
-    return np.asarray((U * weight) @ U.T)
+        terms = np.vstack([U * (copies * v * r), influence * (squared * ~alone)])
+        clusters = sum_by_cluster(chunk.group, terms.T)
+        U = U[:, alone] * np.sqrt(squared[alone] * variance)
+    second = influence @ squared
+    fourth = np.square(influence, out=influence) @ (squared * v * v / free)
+    return _Middle(bend, U @ U.T, np.array([second, fourth]), int(alone.sum()), clusters)
 
 
 def _pull(lens: _Lens, groups: Index, scores: Array, chunk: Chunk) -> ClusterSums:

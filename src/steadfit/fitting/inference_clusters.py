@@ -35,10 +35,10 @@ def sum_by_cluster(group: Index, values: Array) -> ClusterSums:
 
 
 def without_own_pull(scores: Array, pulled: Array) -> Array:
-    """Each cluster's score s as if the fit had not leant toward that cluster: (I - G)^-1 s.
+    """Each cluster's score s, made up for the fit's lean toward that cluster: (I - G)^(-1/2) s.
 
-    G is the cluster's share of the Gram matrix and `pulled` is G s. The series s + G s + G G s + ... is summed
-    as a geometric one, which needs no matrix per cluster and is exact where G has one non-zero eigenvalue.
+    G is the cluster's share of the Gram matrix and `pulled` is G s. Taking G G s to be a multiple of G s
+    needs no matrix per cluster, and is exact where G has one non-zero eigenvalue.
     """
     ratio = np.nan_to_num(np.einsum("ij,ij->i", pulled, pulled) / np.einsum("ij,ij->i", scores, pulled))
     ratio = np.clip(ratio, 1e-8, 0.99)[:, None]

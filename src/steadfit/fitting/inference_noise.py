@@ -27,7 +27,7 @@ class Noise:
     def quantile(self, fitted: Array, probability: float) -> Array:
         score = np.array([ndtri(probability)])
         by_bin = [_extended(score, SCORES, quantiles)[0] for quantiles in self.shape]
-        return self.spread_of(fitted) * np.interp(fitted, self.shape_at, by_bin)
+        return np.asarray(self.spread_of(fitted) * np.interp(fitted, self.shape_at, by_bin))
 
     def spread_of(self, fitted: Array) -> Array:
         """Past the outer bins a spread goes on growing as it did overall, but never shrinks."""
@@ -36,7 +36,7 @@ class Noise:
         if len(at) == 1:
             return within
         slope = (spread[-1] - spread[0]) / (at[-1] - at[0])
-        return within + np.maximum(slope * (fitted - np.clip(fitted, at[0], at[-1])), 0)
+        return np.asarray(within + np.maximum(slope * (fitted - np.clip(fitted, at[0], at[-1])), 0))
 
 
 def learn_noise(fitted: Array, r: Array, evidence: float, df: float) -> Noise:
@@ -51,7 +51,7 @@ def learn_noise(fitted: Array, r: Array, evidence: float, df: float) -> Noise:
 
 
 def _bins(fitted: Array, values: Array, count: float) -> tuple[Array, list[Array]]:
-    """About `count` equal runs of the sorted rows, with tied fitted values kept together, and their middles."""
+    """The middles and the values of about `count` equal runs of the sorted rows. Ties stay together."""
     count = int(np.clip(count, 1, MOST_BINS))
     cuts = np.unique(np.searchsorted(fitted, fitted[np.arange(1, count) * len(fitted) // count]))
     cuts = cuts[np.diff(cuts, prepend=0) >= len(fitted) / count / 2]

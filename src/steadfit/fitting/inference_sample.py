@@ -31,14 +31,16 @@ class Gap:
     size: float  # its root mean square
 
 
-def read_sample(rows: Rows, fit: Fit, inference: Inference, options: Options) -> tuple[Noise, Gap | None]:
+def read_sample(
+    rows: Rows, fit: Fit, is_mean: bool, inference: Inference, options: Options
+) -> tuple[Noise, Gap | None]:
     """The noise around `fit`, and the gap between the estimands if it is beyond noise."""
     width = rows.n_columns + 1
     size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // width), ROWS_PER_COLUMN * width)
     sample = draw_sample(rows, size, options.seed)
     chunk = Chunk(sample.X, sample.y)
     # A typical fit sets a long tail aside, yet new rows will fall in it: the mean's screen says what is data.
-    mean = fit if fit.pilot is not None else fit_mean(ArrayRows(chunk, check=False), options)
+    mean = fit if is_mean else fit_mean(ArrayRows(chunk, check=False), options)
     kept = mean.judge.weights(chunk)[0] > 0
     chunk, evidence = chunk.select(kept), sample.evidence * kept.mean()
     Z = mean.whitening(chunk.X)
@@ -51,7 +53,7 @@ def read_sample(rows: Rows, fit: Fit, inference: Inference, options: Options) ->
     fitted = fit.plane(chunk.X)[free]
     r = (chunk.y[free] - fitted) / np.sqrt(np.maximum(1 - leverage[free], 1 - ALONE))
     noise = learn_noise(fitted, r, evidence * free.mean(), max(evidence - len(Z), 1))
-    return noise, _gap(mean, chunk, share, inference.n_effective if mean is fit else evidence)
+    return noise, _gap(mean, chunk, share, inference.n_effective if is_mean else evidence)
 
 
 def _gap(mean: Fit, chunk: Chunk, share: Array, n: float) -> Gap | None:

@@ -14,6 +14,11 @@ FAR = 1e6  # squared whitened length past which a row would drown the others' di
 RIDGE = 1e-13  # of the trace: keeps a direction without rows solvable, and is lost in rounding elsewhere
 
 
+def triangle(rows: Array) -> Array:
+    """The upper triangular matrix with the same Gram matrix."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 @dataclass(frozen=True)
 class Stack:
     """Rows that matter only through their Gram matrix, which a QR factor has too."""
@@ -22,7 +27,7 @@ class Stack:
 
     def __add__(self, other: Stack) -> Stack:
         rows = np.vstack([self.rows, other.rows])
-        return Stack(np.linalg.qr(rows, mode="r") if len(rows) > 2 * rows.shape[1] else rows)
+        return Stack(triangle(rows) if len(rows) > 2 * rows.shape[1] else rows)
 
 
 class Normal(NamedTuple):
@@ -57,7 +62,7 @@ def solve(normal: Normal) -> Solution:
     R = np.linalg.cholesky(normal.gram + ridge * np.eye(p)).T
     target = solve_triangular(R, normal.cross, trans="T", check_finite=False)
     if len(normal.far.rows):
-        joint = np.linalg.qr(np.vstack([normal.far.rows, np.c_[R, target]]), mode="r")
+        joint = triangle(np.vstack([normal.far.rows, np.c_[R, target]]))
         R, target = joint[:p, :p], joint[:p, p]
     inverse = np.linalg.inv(R) if np.isfinite(R).all() else np.full((p, p), np.nan)
     return Solution(inverse @ target, inverse.T, ridge * inverse.T @ inverse)

@@ -10,10 +10,11 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.fitting.inference_noise import SCORES, Noise
 from steadfit.results.cells import Kind
-from steadfit.results.design import Block, Design
-from steadfit.results.expressions import count_states, is_safe
-from steadfit.results.limits import MAX_COLUMNS, MAX_FORMULA_CHARACTERS, MAX_INTERACTION
+from steadfit.results.design import Block, Design, block_width
+from steadfit.results.expressions import count_states
+from steadfit.results.limits import MAX_COLUMNS, MAX_FORMULA_CHARACTERS, MAX_INTERACTION, MAX_MODEL_BYTES
 from steadfit.results.model import Estimand, Facts, Model
+from steadfit.results.safety import is_safe
 from steadfit.results.text import quoted
 from steadfit.results.variables import Coding, Variable
 
@@ -103,7 +104,13 @@ def _design(document: dict[str, Any]) -> Design:
         )
         for term in _items(document, "terms", dict)
     )
-    return Design(kinds, variables, _get(document, "intercept", bool), terms)
+    design = Design(kinds, variables, _get(document, "intercept", bool), terms)
+    # The columns' names are in the file too, so those of a whole model cannot be longer than it.
+    longest = [len(v.name) + max(map(len, v.fields(True) + v.fields(False)), default=0) for v in variables]
+    sizes = [(block_width(variables, block), block) for _, blocks in terms for block in blocks]
+    _require(all(width for width, _ in sizes), "blocks")
+    _require(sum(width * longest[v] for width, block in sizes for v, _ in block) <= MAX_MODEL_BYTES, "terms")
+    return design
 
 
 def _block(entries: list[Any], n_variables: int) -> Block:
@@ -119,12 +126,11 @@ def _variable(fields: dict[str, Any], kinds: dict[str, Kind]) -> Variable:
         _items(fields, "columns", str),
         _items(fields, "suffixes", str),
     )
-    _require(len(name) <= MAX_FORMULA_CHARACTERS, "name")
     _require(columns and set(columns) <= kinds.keys(), "columns")
     code, states = None, ()
     if "code" in fields:
         code, states = _get(fields, "code", str), _items(fields, "states", dict)
-        if not is_safe(code):
+        if not is_safe(code, [kinds[column] for column in columns]):
             raise ValueError(
                 f"{quoted(name)} holds code that steadfit would not have saved, and will not run"
             )

@@ -15,17 +15,17 @@ from steadfit.arrays import Array
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.model_fields import model_from
-from steadfit.results.expressions import is_safe
-from steadfit.results.limits import MAX_MODEL_BYTES
+from steadfit.results.cells import Kind
+from steadfit.results.limits import MAX_COLUMNS, MAX_MODEL_BYTES
 from steadfit.results.model import Model
+from steadfit.results.safety import is_safe
 from steadfit.results.text import printable, quoted
 from steadfit.results.variables import Variable
 
 FORMAT = "steadfit-model"
 VERSION = 1
-MAX_CONTAINERS = (
-    500_000  # lists and objects: each costs far more memory parsed than its two bytes in the file
-)
+# A value costs far more memory once parsed than its few bytes in the file, so values are counted first.
+MAX_MARKS = {b"[": 200_000, b"{": 200_000, b",": 2 * MAX_COLUMNS**2}
 _TOO_LARGE = f"larger than a model file may be ({MAX_MODEL_BYTES // 2**20} MB)"
 
 
@@ -37,7 +37,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "written_by": __version__,
         "fit": asdict(facts) | {"r_squared": _numbers(facts.r_squared), "scale": _numbers(facts.scale)},
         "inputs": design.kinds,
-        "variables": [_variable(variable) for variable in design.variables],
+        "variables": [_variable(variable, design.kinds) for variable in design.variables],
         "intercept": design.intercept,
         "terms": [{"name": name, "blocks": blocks} for name, blocks in design.terms],
         "aliased": np.flatnonzero(model.is_aliased).tolist(),
@@ -65,13 +65,15 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def _numbers(values: Array | float) -> Any:
     """JSON has no NaN."""
-    return np.where(np.isfinite(values), np.asarray(values, dtype=object), None).tolist()  # type: ignore[call-overload]
+    numbers = np.array(values, dtype=object)
+    numbers[~np.isfinite(values)] = None
+    return numbers.tolist()
 
 
-def _variable(variable: Variable) -> dict[str, Any]:
+def _variable(variable: Variable, kinds: dict[str, Kind]) -> dict[str, Any]:
     fields: dict[str, Any] = {"name": variable.name, "columns": variable.columns}
     if variable.code is not None:
-        if variable.context or not is_safe(variable.code):
+        if variable.context or not is_safe(variable.code, [kinds[name] for name in variable.columns]):
             raise OptionError(
                 f"{quoted(variable.name)} cannot be saved, because loading it would run code beyond arithmetic "
                 "and the built-in transforms. Compute it as a column of the data, and fit again."
@@ -96,7 +98,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
             content = file.read(MAX_MODEL_BYTES + 1)
     except OSError as error:
         raise DataError(f"Cannot read the model {name}: {error.strerror}. Check the path.") from error
-    if len(content) > MAX_MODEL_BYTES or content.count(b"[") + content.count(b"{") > MAX_CONTAINERS:
+    if len(content) > MAX_MODEL_BYTES or any(content.count(mark) > most for mark, most in MAX_MARKS.items()):
         raise DataError(f"{name} is {_TOO_LARGE}, or holds too many parts. Give a file that steadfit saved.")
     try:
         document = json.loads(content)

@@ -11,6 +11,7 @@ from steadfit.errors import DataError, OptionError, SteadfitWarning
 from steadfit.estimators.warn import warn_about
 from steadfit.fitting.inference import infer
 from steadfit.fitting.inference_sample import read_sample
+from steadfit.fitting.inference_solve import triangle
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.fitting.typical import fit_typical
@@ -51,7 +52,7 @@ def analyse(plan: Plan, source: Source, estimand: Estimand, counts: bool, option
                 "Every predictor is zero throughout. Add one that varies, or keep the intercept."
             )
         inference = infer(rows, fit, fit_intercept=design.intercept, counts=counts)
-        noise, gap = read_sample(rows, fit, inference, options)
+        noise, gap = read_sample(rows, fit, estimand == "mean", inference, options)
         facts = Facts(
             response=plan.response.name,
             formula=plan.formula,
@@ -67,7 +68,7 @@ def analyse(plan: Plan, source: Source, estimand: Estimand, counts: bool, option
         )
         coef, root = (
             np.r_[fit.plane.intercept, fit.plane.coef],
-            np.linalg.qr(inference.root[:, fitted], mode="r"),
+            triangle(inference.root[:, fitted]),
         )
         df, plain = inference.df[fitted], inference.least_squares[fitted]
         model = Model(design, fit.whitening.aliased, coef[fitted], root, df, plain, noise, facts)

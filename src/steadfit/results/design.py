@@ -20,7 +20,7 @@ from steadfit.results.variables import Variable, usable
 
 INTERCEPT = "Intercept"
 
-# The products of some variables' columns. Each entry is a variable's number, and whether it lacks its baseline.
+# Products of some variables' columns. An entry is a variable's number, and whether it lacks its baseline.
 Block: TypeAlias = tuple[tuple[int, bool], ...]
 
 
@@ -32,7 +32,9 @@ class Design:
     terms: tuple[tuple[str, tuple[Block, ...]], ...]  # each term's name and blocks
 
     def __post_init__(self) -> None:
-        widths = [(sum(map(self._width, blocks)), name) for name, blocks in self.terms]
+        widths = [
+            (sum(block_width(self.variables, block) for block in blocks), name) for name, blocks in self.terms
+        ]
         if (total := sum(width for width, _ in widths)) > MAX_COLUMNS:
             width, name = max(widths)
             most = f" {quoted(name)} alone takes {width:,}: leave it out, or merge its levels."
@@ -40,9 +42,6 @@ class Design:
                 f"The design would have {total:,} columns, and the limit is {MAX_COLUMNS:,}."
                 + (most if width > 1 else " Use fewer predictors.")
             )
-
-    def _width(self, block: Block) -> int:
-        return math.prod(len(self.variables[v].fields(reduced)) for v, reduced in block)
 
     @cached_property
     def layout(self) -> list[tuple[str, str, Block]]:
@@ -105,6 +104,10 @@ class Design:
         return self.matrix(values, rows), rows
 
 
+def block_width(variables: Sequence[Variable], block: Block) -> int:
+    return math.prod(variables[v].width(reduced) for v, reduced in block)
+
+
 def _first_fastest(parts: Sequence[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
     return (combination[::-1] for combination in product(*parts[::-1]))
 
@@ -114,8 +117,8 @@ def full_rank_blocks(
 ) -> Iterator[tuple[Block, ...]]:
     """For each term, blocks that span what earlier terms do not. The empty term is the intercept.
 
-    A category spans its contrasts and a constant, so a term is a sum of one piece per subset of its categories.
-    Two new pieces that differ by one category's contrasts join into a block with all of that category's levels.
+    A category spans its contrasts and a constant, so a term has one piece per subset of its categories.
+    Two new pieces that differ by one category's contrasts join into a block with all its levels.
     """
     spanned: set[frozenset[int]] = set()
     for term in terms:

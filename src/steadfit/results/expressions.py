@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -15,16 +13,8 @@ import pandas as pd
 from steadfit.errors import DataError, OptionError
 from steadfit.results import formula
 from steadfit.results.cells import find_column, nearest
-from steadfit.results.text import quoted
-from steadfit.results.transforms import CONTRASTS, ELEMENTWISE, FUNCTIONS, STATEFUL, stateful
-
-_COLUMN = re.compile(r"_\d+")
-_METHODS = frozenset(["abs", "astype", "between", "clip", "fillna", "isin", "isna", "notna", "round"])
-_DATE_PARTS = frozenset(
-    ["day", "dayofweek", "dayofyear", "hour", "minute", "month", "quarter", "weekday", "year"]
-)
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.BitAnd, ast.BitOr)
-_CASTS = ("bool", "float", "int")
+from steadfit.results.text import quoted, shortened
+from steadfit.results.transforms import CASTS, CONTRASTS, FUNCTIONS, STATEFUL, stateful
 
 
 class Resolver(ast.NodeTransformer):
@@ -34,7 +24,7 @@ class Resolver(ast.NodeTransformer):
         self, columns: Sequence[str], stand_ins: Mapping[str, str], context: Mapping[str, Any]
     ) -> None:
         self.columns, self.stand_ins = columns, stand_ins
-        self.functions = {*FUNCTIONS, *STATEFUL, *CONTRASTS, *context}
+        self.functions = {*FUNCTIONS, *CASTS, "np", *STATEFUL, *CONTRASTS, *context}
         self.used: list[str] = []
 
     def column(self, name: str) -> ast.Name:
@@ -73,6 +63,7 @@ def evaluate(
     compiled = compile(code, "<formula>", "eval")
     remaining = iter(states)
     names = {
+        "np": np,
         **FUNCTIONS,
         **{function: partial(stateful, function, remaining) for function in STATEFUL},
         **{function: formula.transform(function) for function in CONTRASTS if function in compiled.co_names},
@@ -83,7 +74,7 @@ def evaluate(
         with np.errstate(all="ignore"):
             return eval(compiled, names)
     except Exception as error:
-        cause = quoted(str(error) or type(error).__name__).strip("'").rstrip(".")
+        cause = shortened(str(error) or type(error).__name__, 200).rstrip(".")
         raise DataError(
             f"{quoted(name)} cannot be computed: {cause}. Check its arguments and its columns' types."
         ) from error
@@ -92,79 +83,3 @@ def evaluate(
 def count_states(code: str) -> int:
     calls = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call))
     return sum(isinstance(call.func, ast.Name) and call.func.id in STATEFUL for call in calls)
-
-
-def is_safe(code: str) -> bool:
-    """Whether code can only do arithmetic on columns, row by row, in time and memory in step with the rows."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return _is_value(ast.parse(code, mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-
-
-def _is_value(node: ast.expr) -> bool:
-    """Numbers and columns, combined. Text and lists, which `*` would repeat, are not values."""
-    match node:
-        case ast.Constant(int() | float()):
-            return True
-        case ast.Name(name):
-            return bool(_COLUMN.fullmatch(name))
-        case ast.UnaryOp(_, operand):
-            return _is_value(operand)
-        case ast.BinOp(left, ast.Pow(), right) if not _has_column(node):  # 9**9**9 would never end
-            return isinstance(left, ast.Constant) and _is_value(left) and _is_small(right)
-        case ast.BinOp(left, operator, right):
-            return isinstance(operator, _ARITHMETIC) and _is_value(left) and _is_value(right)
-        case ast.Compare(left, _, rest):
-            return _has_column(node) and all(_is_value(side) or _is_literal(side) for side in (left, *rest))
-        case ast.Attribute(ast.Name("np"), "pi" | "e" | "nan" | "inf"):
-            return True
-        case ast.Attribute(ast.Attribute(ast.Name() as column, "dt"), part):
-            return part in _DATE_PARTS and _is_value(column)
-        case ast.Call():
-            return _is_call(node)
-    return False
-
-
-def _is_call(call: ast.Call) -> bool:
-    arguments = [*call.args, *(option.value for option in call.keywords)]
-    match call.func:
-        case ast.Name(name) if name in STATEFUL:
-            named = all(option.arg and not option.arg.startswith("_") for option in call.keywords)
-            return (
-                named and bool(call.args) and _is_value(arguments[0]) and all(map(_is_literal, arguments[1:]))
-            )
-        case ast.Attribute(owner, "astype") if len(call.args) == len(arguments) == 1:
-            return _is_value(owner) and ast.unparse(arguments[0]).strip("'") in _CASTS
-        case ast.Attribute(owner, "isin"):
-            return _is_value(owner) and all(map(_is_literal, arguments))
-        case ast.Name(name):
-            known = name in FUNCTIONS and name not in ("np", *_CASTS) and _has_column(call)
-        case ast.Attribute(ast.Name("np"), name):
-            known = name in ELEMENTWISE
-        case ast.Attribute(owner, name):
-            known = name in _METHODS and name != "astype" and _is_value(owner) and _has_column(owner)
-        case _:
-            known = False
-    named = all(option.arg in ("lower", "upper", "decimals", "nan") for option in call.keywords)
-    return known and named and all(_is_value(each) or ast.unparse(each) == "None" for each in arguments)
-
-
-def _has_column(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Name) and _COLUMN.fullmatch(part.id) for part in ast.walk(node))
-
-
-def _is_small(node: ast.expr) -> bool:
-    return (
-        _is_literal(node) and isinstance(power := ast.literal_eval(node), int | float) and abs(power) <= 308
-    )
-
-
-def _is_literal(node: ast.expr) -> bool:
-    match node:
-        case ast.List(items) | ast.Tuple(items):
-            return all(map(_is_literal, items))
-        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float())) | ast.Constant():
-            return True
-    return False

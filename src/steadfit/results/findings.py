@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from steadfit.results.text import counted, listed, number, percent, quoted
 
 FEW_CLUSTERS = 20  # below this, intervals are wide and rest on an approximation
 MOVED = 2.0  # standard errors by which least squares must differ to be said to disagree
+ROUNDING = 1e-10  # of the largest coefficient: what an exact fit may differ by
 
 
 def findings(
@@ -52,17 +53,8 @@ def findings(
 
 
 def dropped(found: Survey) -> str:
-    causes = [
-        *_causes(found.missing, "is missing"),
-        *_causes(found.undefined, "is infinite or undefined"),
-        *[f"the weight is zero in {found.n_weightless:,}"] * bool(found.n_weightless),
-    ]
     n = found.n_read - found.n_usable
-    return f"{n:,} of {counted(found.n_read)} {'was' if n == 1 else 'were'} dropped: {listed(causes)}."
-
-
-def _causes(counts: Counter[str], cause: str) -> list[str]:
-    return [f"{quoted(name)} {cause} in {count:,}" for name, count in counts.most_common()]
+    return f"{n:,} of {counted(found.n_read)} {'was' if n == 1 else 'were'} dropped: {found.causes}."
 
 
 def _least_squares(model: Model) -> Iterator[str]:
@@ -72,8 +64,9 @@ def _least_squares(model: Model) -> Iterator[str]:
     error: Array = np.hypot.reduce(model.root, axis=0, initial=0.0)
     if not np.isfinite(error).all():
         return
-    moved = np.abs(model.least_squares - model.coef) / (error + 1e-8 * np.abs(model.coef).max())
-    moved = np.where(moved > MOVED, np.abs(model.least_squares - model.coef) / np.maximum(error, 1e-300), 0)
+    gap = np.abs(model.least_squares - model.coef)
+    gap[gap <= MOVED * error + ROUNDING * np.abs(model.coef).max()] = 0
+    moved = gap / np.maximum(error, ROUNDING * gap.max() or 1.0)
     if not moved.any():
         yield "Plain least squares on all rows agrees, to within two standard errors on every coefficient."
         return
@@ -104,10 +97,11 @@ def _disagreement(gap: Gap, estimand: str) -> str:
 
 def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) -> Iterator[str]:
     design = model.design
-    aliased = [name for name, lost in zip(design.names, model.is_aliased, strict=True) if lost]
+    aliased = list(compress(design.names, model.is_aliased))
     aliased += [v.name for v in design.variables if v.categorical and not v.coding.suffixes]
     if aliased:
-        yield f"Left out as aliased (constant, or a combination of earlier terms): {listed(map(quoted, aliased))}."
+        names = listed(map(quoted, aliased))
+        yield f"Left out as aliased (constant, or a combination of earlier terms): {names}."
     single = [
         f"{quoted(level_name(level))} of {quoted(variable.name)}"
         for variable, counts in zip(design.variables, found.levels, strict=True)
@@ -120,10 +114,13 @@ def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) ->
             f"{listed(single)}. Such a row fits itself, so it can hide an outlier."
         )
     elif 0 < inference.n_alone < model.facts.n_rows:
-        yield f"A coefficient rests on a single row in {counted(inference.n_alone, 'case')}, which can hide an outlier."
+        yield (
+            f"The fit passes through {counted(inference.n_alone)} whatever the response, as no other row shares "
+            "the same levels or inputs. Such a row can hide an outlier."
+        )
     for variable in design.variables:
         if variable.origin is not None:
-            yield f"{quoted(variable.name)} is a time trend: its coefficient is per day, counted from {variable.origin}."
+            yield f"{quoted(variable.name)} is a time trend, in days from {variable.origin}."
     if inference.n_clusters is not None:
         few = " With so few, they are rough." * (inference.n_clusters < FEW_CLUSTERS)
         yield f"Standard errors allow for {inference.n_clusters:,} clusters in {quoted(plan.cluster)}.{few}"

@@ -1,6 +1,6 @@
 """The one module that touches formulaic: its grammar, its transforms and its contrasts.
 
-formulaic is imported inside the functions, because fits from column names and most loaded models need none of it.
+It is imported inside the functions, because fits from column names and most loaded models need none of it.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ class Piece:
 class Formula:
     response: Piece
     terms: list[tuple[Piece, ...]]  # the intercept is the empty term
+    removed: list[Piece]  # named after a minus sign
     stand_ins: dict[str, str]
 
 
@@ -76,8 +77,9 @@ def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
             return Piece(stand_ins.get(factor.expr, factor.expr))
         return Piece(show(factor.expr), factor.expr)
 
+    removed: list[Any] = []
     try:
-        sides = _parser().get_terms(hidden, context=context)
+        sides = _parser(removed).get_terms(hidden, context=context)
     except OptionError:
         raise
     except (FormulaicError, SyntaxError, RecursionError, TypeError, ValueError, StopIteration) as error:
@@ -90,11 +92,13 @@ def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
     if len(left) != 1 or len(left[0]) != 1 or left[0][0].expr == "1":
         raise OptionError('The formula needs exactly one response on the left of ~, as in "y ~ a + b".')
     terms = [tuple(piece(factor) for factor in term.factors if factor.expr != "1") for term in sides.rhs]
-    return Formula(piece(left[0][0]), sorted(terms, key=len), stand_ins)
+    return Formula(
+        piece(left[0][0]), sorted(terms, key=len), [piece(f) for f in removed if f.expr != "1"], stand_ins
+    )
 
 
-def _parser() -> Any:
-    """formulaic's parser, which here counts the products that an operator would form before it forms them."""
+def _parser(removed: list[Any]) -> Any:
+    """formulaic's parser, made to count products before it forms them, and to list the factors it removes."""
     from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
 
     formed = 0
@@ -106,6 +110,8 @@ def _parser() -> Any:
             formed += max(len(sides[0]), 2) ** min(int(power), 64) if power.isdecimal() else 0
         elif symbol in ("*", ":"):
             formed += len(sides[0]) * len(sides[1])
+        elif symbol == "-":
+            removed.extend(factor for term in sides[-1] for factor in term.factors)
         if formed > MAX_PRODUCTS or (
             symbol != "~" and max(map(len, sides), default=0) > 2 * MAX_COLUMNS  # some may yet be taken away
         ):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -51,7 +52,7 @@ class Model:
 
     @cached_property
     def names(self) -> pd.Index:
-        fitted = [name for name, lost in zip(self.design.names, self.is_aliased, strict=True) if not lost]
+        fitted = list(compress(self.design.names, ~self.is_aliased))
         return pd.Index([INTERCEPT] * self.design.intercept + fitted, name="term")
 
     def tidy(self, level: float) -> pd.DataFrame:
@@ -74,7 +75,8 @@ class Model:
         batch = batch_of(self.design.kinds, pd.DataFrame(inputs, index=frame.index, copy=False))
         columns = ["fit"] if interval is None else ["fit", "lower", "upper"]
         values = np.full((len(columns), len(batch)), np.nan)
-        step = SLICE_CELLS // (len(self.is_aliased) + 1)
+        width = max(len(self.is_aliased), sum(len(variable.suffixes) for variable in self.design.variables))
+        step = max(SLICE_CELLS // (width + 1), 1)
         for start in range(0, len(batch), step):
             X, rows = self.design.encode(batch.select(slice(start, start + step)))
             with np.errstate(all="ignore"):

@@ -50,6 +50,12 @@ class Plan:
         """Every column that the fit reads."""
         return list({column: None for variable in self.everything for column in variable.columns})
 
+    @property
+    def labels(self) -> list[str]:
+        """The columns that only name a level or a cluster, whatever they hold."""
+        measured = {c for v in self.everything if v.code or not v.categorical for c in v.columns}
+        return [column for column in self.columns if column not in measured]
+
 
 def plan_columns(
     response: str,
@@ -94,6 +100,8 @@ def plan_formula(
             categorical=piece.name in contrasts,
         )
 
+    for piece in formula.removed:  # a misspelt one would leave its column in the model
+        variable(piece)
     pieces = {piece: None for term in formula.terms for piece in term}
     position = {piece: v for v, piece in enumerate(pieces)}
     terms = tuple(tuple(position[piece] for piece in term) for term in formula.terms)

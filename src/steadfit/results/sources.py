@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain
@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from steadfit.arrays import Array, Index
-from steadfit.errors import DataError
-from steadfit.results.cells import Batch, Kind, batch_of, kind_of
+from steadfit.results.cells import Batch, Kind, as_kind, batch_of, kind_of
 from steadfit.rows import ArrayRows, Chunk, Rows, StreamRows
+from steadfit.rows.base import require_rows
 from steadfit.rows.chunk import concatenate
 
 T = TypeVar("T")
@@ -49,6 +49,7 @@ class Source(ABC):
     """The columns that a fit reads."""
 
     kinds: dict[str, Kind]
+    index: Callable[[Any], pd.Index] = pd.Index  # from `Chunk.label` to the user's names for those rows
 
     @abstractmethod
     def map(self, function: Callable[..., T], *per_batch: Iterable[Any]) -> Iterable[T]:
@@ -56,10 +57,6 @@ class Source(ABC):
 
     @abstractmethod
     def rows(self, encode: Encoder, n_rows: int) -> Rows: ...
-
-    def index(self, labels: Any) -> pd.Index:
-        """The user's names for the rows with these `Chunk.label`s."""
-        return pd.Index(labels)
 
     def sample(self, columns: Sequence[str], size: int) -> Batch:
         """All rows, or `size` of them, at positions that do not depend on how the table is split."""
@@ -79,8 +76,9 @@ def _take(columns: Sequence[str], batch: Batch, positions: Index) -> pd.DataFram
     return pd.DataFrame({name: batch.cells[name][positions] for name in columns})
 
 
-def _kinds(frame: pd.DataFrame) -> dict[str, Kind]:
-    return {name: kind_of(column) for name, column in frame.items()}
+def _kinds(frame: pd.DataFrame, labels: Collection[str]) -> dict[str, Kind]:
+    """Labels stay as they are: as floats, long identifiers would run together."""
+    return {name: "text" if name in labels else kind_of(column) for name, column in frame.items()}
 
 
 class LocalSource(Source):
@@ -112,16 +110,13 @@ class LocalSource(Source):
 class FrameSource(LocalSource):
     held_cells = HELD_FROM_FRAME
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.kinds, self._index = _kinds(frame), frame.index
-        cells = batch_of(self.kinds, frame.set_axis(frame.index.to_flat_index())).cells
+    def __init__(self, frame: pd.DataFrame, labels: Collection[str]) -> None:
+        self.kinds, self.index = _kinds(frame, labels), frame.index.take
+        cells = {name: as_kind(frame[name], kind) for name, kind in self.kinds.items()}
         self._batch = Batch(cells, np.arange(len(frame)))
 
     def _batches(self) -> Iterable[Batch]:
         return [self._batch]
-
-    def index(self, labels: Any) -> pd.Index:
-        return self._index[labels]
 
 
 class TableSource(LocalSource):
@@ -129,12 +124,12 @@ class TableSource(LocalSource):
 
     held_cells = HELD_FROM_FILE
 
-    def __init__(self, table: Table, columns: Sequence[str]) -> None:
+    def __init__(self, table: Table, columns: Sequence[str], labels: Collection[str]) -> None:
         self._read = partial(table.batches, list(columns))
         frames = iter(self._read())
         if (first := next(frames, None)) is None:
-            raise DataError("The data has no rows. A fit needs at least one.")
-        self.kinds = _kinds(first)
+            require_rows(0)
+        self.kinds = _kinds(first, labels)
         self._held: list[Batch] | None = []
         cells = 0
         for frame in chain([first], frames):
@@ -148,9 +143,9 @@ class TableSource(LocalSource):
 
 
 class DaskSource(Source):
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, labels: Collection[str]) -> None:
         self.kinds = _kinds(
-            pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in frame.dtypes.items()})
+            pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in frame.dtypes.items()}), labels
         )
         self._parts = frame.to_delayed()
 
@@ -176,7 +171,7 @@ def _on_partition(function: Callable[..., T], kinds: dict[str, Kind], frame: pd.
 
 
 def with_sorted_levels(frame: pd.DataFrame) -> pd.DataFrame:
-    """For categories whose order is only that in which a reader met them, and so must not pick the baseline."""
+    """For categories in the order in which a reader met them, which must not pick the baseline."""
     unsorted = {
         name: frame[name].cat.reorder_categories(dtype.categories.sort_values())
         for name, dtype in frame.dtypes.items()

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from steadfit.errors import DataError, OptionError
-from steadfit.results.cells import Batch, as_kind, level_name
-from steadfit.results.design import Design, full_rank_blocks
+from steadfit.results.cells import Batch, as_kind, kind_of, level_name
+from steadfit.results.design import Design, block_width, full_rank_blocks
 from steadfit.results.encoder import usable_rows
 from steadfit.results.formula import contrast_matrix
 from steadfit.results.limits import MAX_COLUMNS
@@ -20,7 +20,7 @@ from steadfit.results.plan import Plan
 from steadfit.results.sources import Source
 from steadfit.results.text import counted, listed, quoted
 from steadfit.results.variables import Coding, Variable
-from steadfit.rows.base import add
+from steadfit.rows.base import add, require_rows
 
 STATE_ROWS = 500_000  # centres, scales and knots come from all rows, or from this many of a longer table
 
@@ -34,6 +34,17 @@ class Survey(NamedTuple):
     largest_weight: list[float]
     levels: tuple[Counter[Any], ...]  # usable rows in each level, for each variable
     orders: list[list[list[Any]]]  # each variable's declared order of levels, by batch
+
+    @property
+    def causes(self) -> str:
+        """Why rows were dropped."""
+        kinds = {"missing": self.missing, "infinite or undefined": self.undefined}
+        causes = [
+            f"{quoted(name)} is {kind} in {count:,}"
+            for kind, counts in kinds.items()
+            for name, count in counts.most_common()
+        ]
+        return listed(causes + [f"the weight is zero in {self.n_weightless:,}"] * bool(self.n_weightless))
 
 
 def settle(plan: Plan, source: Source) -> Plan:
@@ -50,16 +61,15 @@ def settle(plan: Plan, source: Source) -> Plan:
     )
     if response.categorical or response.origin or len(response.suffixes) > 1:
         raise DataError(
-            f"The response {quoted(response.name)} is not a column of numbers. Choose one that is, or convert "
-            "it, as with pandas.to_numeric(column, errors='coerce')."
+            f"The response {quoted(response.name)} is not numeric. Choose a column of numbers, or convert it."
         )
     return replace(plan, response=response, variables=tuple(variables))
 
 
 def _learn(variable: Variable, sample: Batch) -> Variable:
-    if not len(sample):
-        raise DataError("The data has no rows. A fit needs at least one.")
-    raw, kind = variable.raw(sample), variable.kind(sample)  # the first evaluation fills the states in
+    require_rows(len(sample))
+    raw = variable.raw(sample)  # the first evaluation fills the states in
+    kind = "number" if raw.ndim == 2 else kind_of(raw)
     _require_row_by_row(variable, sample, raw)
     if variable.categorical or kind == "text":
         return replace(variable, categorical=True)
@@ -92,14 +102,10 @@ def survey(plan: Plan, source: Source, whole_weights: bool) -> Survey:
         total = add(total, part._replace(orders=[]))
         for variable, levels in zip(plan.variables, total.levels, strict=True):
             _require_few(variable, len(levels))
+    require_rows(total.n_read)
     if not total.n_usable:
-        lacking = (total.missing + total.undefined).most_common()
-        causes = [f"{quoted(name)} is missing or not finite in {counted(count)}" for name, count in lacking]
-        causes += [f"the weight is zero in {counted(total.n_weightless)}"] * bool(total.n_weightless)
         raise DataError(
-            f"None of the {counted(total.n_read)} can be used: {listed(causes)}. Leave out or fill in what is missing."
-            if total.n_read
-            else "The data has no rows. A fit needs at least one."
+            f"None of the {counted(total.n_read)} can be used: {total.causes}. Leave out or fill in the cause."
         )
     return total
 
@@ -108,7 +114,7 @@ def _survey(plan: Plan, whole_weights: bool, batch: Batch) -> Survey:
     (_, *values), present, rows = usable_rows(plan, batch)
     missing, undefined = Counter[str](), Counter[str]()
     for variable, mask in zip(plan.everything, present, strict=True):
-        if lacking := len(mask) - np.count_nonzero(mask):
+        if lacking := len(mask) - int(np.count_nonzero(mask)):
             missing[variable.name] = int(np.count_nonzero(variable.gaps(batch) & ~mask))
             undefined[variable.name] = lacking - missing[variable.name]
     weights = np.ones(0) if plan.weights is None else batch.cells[plan.weights]
@@ -152,7 +158,8 @@ def fix_design(plan: Plan, source: Source, found: Survey) -> Design:
     )
     blocks = full_rank_blocks(plan.terms, [variable.categorical for variable in variables])
     names = (":".join(variables[v].name for v in term) for term in plan.terms)
-    terms = tuple((name, parts) for name, parts in zip(names, blocks, strict=True) if parts)
+    filled = (tuple(block for block in parts if block_width(variables, block)) for parts in blocks)
+    terms = tuple((name, parts) for name, parts in zip(names, filled, strict=True) if parts)
     return Design({name: source.kinds[name] for name in plan.inputs}, variables, () in plan.terms, terms)
 
 

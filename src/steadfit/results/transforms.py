@@ -1,4 +1,4 @@
-"""The functions that a formula may call. Those with a state learn it once, from a column's ordinary values."""
+"""The functions that a formula may call. A state is learnt once, from a column's ordinary values."""
 
 from __future__ import annotations
 
@@ -14,22 +14,22 @@ from steadfit.results.limits import MAX_BASIS
 GROSS = 50  # typical deviations from the median: past a log-normal tail, short of a wrong unit or a code
 
 STATEFUL = ("bs", "cc", "center", "cr", "cs", "poly", "scale", "standardize")
+CASTS = ("bool", "float", "int")
 CONTRASTS = ("contr", "Diff", "Helmert", "Poly", "Sum", "Treatment")
 # Each of these works row by row, reads no file and keeps its input's size, so a saved model may call it.
-ELEMENTWISE = frozenset(
-    """abs absolute arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil clip cos cosh deg2rad exp exp2
-    expm1 floor hypot isfinite isnan log log10 log1p log2 logical_and logical_not logical_or maximum minimum
-    nan_to_num power rad2deg reciprocal rint round sign sin sinh sqrt square tan tanh trunc where""".split()  # noqa: SIM905
+ELEMENTWISE = (
+    *("abs", "absolute", "sign", "ceil", "floor", "rint", "round", "trunc", "clip", "maximum", "minimum"),
+    *("cbrt", "sqrt", "square", "power", "reciprocal", "hypot"),
+    *("exp", "exp2", "expm1", "log", "log10", "log1p", "log2"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "deg2rad", "rad2deg"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+    *("isfinite", "isnan", "nan_to_num", "logical_and", "logical_not", "logical_or", "where"),
 )
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in ("abs", "cos", "exp", "exp2", "round", "sin", "sqrt")},
     **{name: getattr(np, name) for name in ("log", "log10", "log1p", "log2")},
     "I": lambda values: values,
     "exp10": lambda values: 10.0**values,
-    "np": np,
-    "bool": bool,
-    "float": float,
-    "int": int,
 }
 
 
@@ -48,7 +48,6 @@ def stateful(name: str, states: Any, values: Any, *args: Any, **options: Any) ->
     _check_size(name, args, options, state)
     if name == "bs":  # formulaic would refuse any value outside the range that it first saw
         options.setdefault("extrapolation", "extend")
-    usual = None
     if not state:
         run(usual := ordinary(x), *args, **options, _state=state)
         state.update({key: _plain(value) for key, value in state.items()}, usual=float(np.median(usual)))
@@ -63,9 +62,9 @@ def _check_size(name: str, args: tuple[Any, ...], options: dict[str, Any], state
     if name in ("center", "scale", "standardize"):
         sizes = [MAX_BASIS * np.size(value) for value in (*args, *options.values(), *state.values())]
     else:
-        counts = (*args[:3], options.get("df"), options.get("degree"), options.get("knots"))
+        counts: tuple[Any, ...] = (*args[:3], options.get("df"), options.get("degree"), options.get("knots"))
         sizes = [np.size(count) if np.ndim(count) else count or 0 for count in counts]
-        sizes.append(np.size(state.get("knots")) // 4)  # these are padded by the degree at both ends
+        sizes.append(np.size(state.get("knots", 0)) // 4)  # these are padded by the degree at both ends
     if max(sizes, default=0) > MAX_BASIS:
         raise ValueError(
             f"a basis may have up to {MAX_BASIS} knots or columns, and a centre or scale one value"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from steadfit.arrays import Array, Index, Mask
 from steadfit.errors import DataError
-from steadfit.results.cells import Batch, as_kind, folded, kind_of, level_name, nearest
+from steadfit.results.cells import Batch, as_kind, folded, level_name, nearest
 from steadfit.results.expressions import evaluate
 from steadfit.results.text import listed, quoted
 
@@ -72,16 +72,19 @@ class Variable:
             return as_kind(raw, "text")
         if self.origin is not None:
             return [(as_kind(raw, "time") - np.datetime64(self.origin)) / np.timedelta64(1, "D")]
-        return [as_kind(column, "number") for _, column in pd.DataFrame(raw).items()]
+        if (columns := pd.DataFrame(raw)).shape[1] != len(self.suffixes):
+            raise DataError(
+                f"{quoted(self.name)} no longer has the columns that it was fitted with. Fit again."
+            )
+        return [as_kind(column, "number") for _, column in columns.items()]
 
     def gaps(self, batch: Batch) -> Mask:
         """The rows in which an input cell is empty."""
         empty: Mask = np.any([pd.isna(batch.cells[column]) for column in self.columns], axis=0)
         return empty
 
-    def kind(self, batch: Batch) -> str:
-        raw = self.raw(batch)
-        return "number" if raw.ndim == 2 else kind_of(raw)
+    def width(self, reduced: bool) -> int:
+        return len(self.levels) if self.categorical and not reduced else len(self.fields(reduced))
 
     def fields(self, reduced: bool) -> tuple[str, ...]:
         """What each of the variable's columns adds to its name."""
