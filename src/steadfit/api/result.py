@@ -149,9 +149,9 @@ class Result:
         Returns
         -------
         pandas.DataFrame
-            actual and expected (the response); fault ("response", "input", or "none" for a harmless row); cell
-            (the column most likely wrong); reason; residual (in standard deviations of the kept rows); and
-            distance (the robust distance of the inputs).
+            actual and expected (the response); fault ("response", "input", or "none" for a harmless row);
+            cell (the column most likely wrong); reason; residual (in standard deviations of the kept rows);
+            and distance (the robust distance of the inputs).
         """
         if top is not None and not (isinstance(top, Integral) and top >= 0):
             raise OptionError(f"top must be a whole number, zero or more, not {top!r}.")

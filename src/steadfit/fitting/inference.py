@@ -1,8 +1,8 @@
 """Standard errors for either estimand, from a sandwich on the weights that the fit gave its rows.
 
-Squared residuals are divided by one minus their leverage, and each coefficient gets Satterthwaite's degrees of
-freedom, much as in Bell and McCaffrey (2002). The first pass solves weighted least squares. The second works in
-coordinates u whose weighted Gram matrix is the identity, so a row's leverage is w |u|^2. Clusters take a third.
+Squared residuals are divided by one minus their leverage, and each coefficient gets Satterthwaite's degrees
+of freedom. The first pass solves weighted least squares. The second works in coordinates u whose weighted
+Gram matrix is the identity, so that a row's leverage is w |u|^2. Clusters take a third.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from steadfit.core.whitening import Whitening
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit, Judge
 from steadfit.fitting.inference_clusters import ClusterSums, sum_by_cluster, without_own_pull
-from steadfit.fitting.inference_solve import Normal, normal_equations, solve
+from steadfit.fitting.inference_solve import Normal, normal_equations, solve, triangle
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
 
@@ -41,6 +41,11 @@ class Inference:
     n_alone: int  # rows that decide a coefficient by themselves
     n_clusters: int | None
     n_effective: float  # independent rows that the kept ones are worth
+
+    def covariance_root(self, fitted: Mask) -> Array:
+        """The square, upper triangular root for some coefficients; NaN where no row is left to spare."""
+        root, p = self.root[:, fitted], np.count_nonzero(fitted)
+        return triangle(root) if len(root) >= p else np.triu(np.full((p, p), np.nan))
 
 
 class _Totals(NamedTuple):

@@ -47,7 +47,7 @@ class Geometry:
         return float(np.sqrt(chdtri(max(self.measured.shape[1], 1), RARE)))
 
     def locate(self, chunk: Chunk) -> tuple[Array, Array]:
-        """Each row's standardised residual, and the robust distance of its measured inputs given its levels."""
+        """Each row's standardised residual, and its measured inputs' robust distance given its levels."""
         chunk = _capped(chunk)
         whitening = self.fit.whitening
         along = replace(

@@ -75,8 +75,8 @@ def _variable(variable: Variable, kinds: dict[str, Kind]) -> dict[str, Any]:
     if variable.code is not None:
         if variable.context or not is_safe(variable.code, [kinds[name] for name in variable.columns]):
             raise OptionError(
-                f"{quoted(variable.name)} cannot be saved, because loading it would run code beyond arithmetic "
-                "and the built-in transforms. Compute it as a column of the data, and fit again."
+                f"{quoted(variable.name)} cannot be saved, because loading it would run code beyond "
+                "arithmetic and the built-in transforms. Make it a column of the data, and fit again."
             )
         fields |= {"code": variable.code, "states": variable.states}
     if not variable.categorical:

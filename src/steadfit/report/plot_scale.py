@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from steadfit.arrays import Array
 
 MARGIN = 0.4  # the length of a squeezed end, as a share of the linear part
-TICK_GAP = 0.11  # the least distance between ticks, as a share of the axis
+TICK_GAP = {"x": 0.11, "y": 0.07}  # the least distance between ticks, as a share of the axis
 
 
 def squeeze(axes: Axes, which: Literal["x", "y"], low: float, high: float, values: Array) -> None:
@@ -24,17 +24,18 @@ def squeeze(axes: Axes, which: Literal["x", "y"], low: float, high: float, value
     low = least if low - least <= MARGIN * width else low
     high = most if most - high <= MARGIN * width else high
     width = (high - low) or width
-    knee = width / 10
-    rates = [MARGIN / np.log1p(beyond / knee) if beyond > 0 else 0.1 for beyond in (low - least, most - high)]
+    knee = width / 4
+    rates = [MARGIN / _shrunk(beyond / knee) if beyond > 0 else 0.2 for beyond in (low - least, most - high)]
 
     def forward(x: Any) -> Any:
-        under, over = (np.log1p(np.maximum(beyond, 0) / knee) for beyond in (low - x, x - high))
+        under, over = (_shrunk(np.maximum(beyond, 0) / knee) for beyond in (low - x, x - high))
         return (np.clip(x, low, high) - low) / width - rates[0] * under + rates[1] * over
 
     def inverse(t: Any) -> Any:
         top = (high - low) / width
         under, over = (
-            np.expm1(np.clip(s / rate, 0, 600)) for s, rate in zip((-t, t - top), rates, strict=True)
+            np.expm1(np.expm1(np.clip(s / rate, 0, 6.4)))
+            for s, rate in zip((-t, t - top), rates, strict=True)
         )
         return low + np.clip(t, 0, top) * width + knee * (over - under)
 
@@ -43,7 +44,7 @@ def squeeze(axes: Axes, which: Literal["x", "y"], low: float, high: float, value
     inner = [tick for tick in MaxNLocator(4).tick_values(low, high) if low <= tick <= high]
     ticks: list[float] = []
     for tick in [*inner, *(t for t in np.r_[powers, -powers] if least <= t < low or high < t <= most)]:
-        if all(abs(forward(tick) - forward(other)) >= TICK_GAP * (stop - start) for other in ticks):
+        if all(abs(forward(tick) - forward(other)) >= TICK_GAP[which] * (stop - start) for other in ticks):
             ticks.append(tick)
     ticks.sort()
     limits = inverse(start), inverse(stop)
@@ -57,5 +58,12 @@ def squeeze(axes: Axes, which: Literal["x", "y"], low: float, high: float, value
     axes.set(**{f"{which}lim": limits})
 
 
+def _shrunk(beyond: Any) -> Any:
+    """Two logarithms, so that rows a little beyond the range keep some room beside one at 1e9."""
+    return np.log1p(np.log1p(beyond))
+
+
 def _label(tick: float) -> str:
-    return f"{tick + 0.0:.6g}".replace("e+0", "e").replace("e+", "e").replace("-", "\N{MINUS SIGN}")
+    short = f"{tick:.0e}"
+    text = short if abs(tick) >= 1e5 and tick == float(short) else f"{tick + 0.0:.8g}"
+    return text.replace("e+0", "e").replace("e+", "e").replace("-", "\N{MINUS SIGN}")

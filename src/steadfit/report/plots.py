@@ -1,4 +1,4 @@
-"""Four diagnostic plots. Axes are linear over the ordinary rows and logarithmic beyond, so 1e9 hides nothing."""
+"""Four diagnostic plots. Axes are linear over the ordinary rows and squeezed beyond, so 1e9 hides nothing."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from steadfit.results.text import shortened
 
 KEPT, BAD, FAR, GUIDE = "#2b6cb0", "#d1495b", "#2a9d6f", "#8a8f98"
 MOST_TERMS = 20  # that one panel can label
+LOUDEST = 20  # rows that are drawn in full, however crowded the panel
 ORDINARY = 4.0  # standard deviations over which a residual axis is linear
 
 
@@ -42,7 +43,8 @@ def draw(model: Model, picture: Picture, figure: Figure | None = None) -> Figure
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9)
     thinned = len(picture.points) < model.facts.n_rows
-    title = f"A sample of {model.facts.n_rows:,} rows, and the worst of them" if thinned else None
+    remarks = [f"A sample of the {model.facts.n_rows:,} rows, with the worst."] * thinned
+    title = " ".join(remarks + ["Shaded margins are squeezed."] * any(axes.patches for axes in figure.axes))
     figure.legend(
         *fitted.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, title=title
     )
@@ -54,7 +56,7 @@ def _scatter(axes: Axes, picture: Picture, x: Array, rows: Any = slice(None)) ->
     points = picture.points[rows]
     bad, residual = points["bad"].to_numpy(), points["residual"].to_numpy()
     far = ~bad & (points["distance"].to_numpy() > picture.far)
-    size = float(np.clip(900 / np.sqrt(len(points) + 1) / 3, 6, 36))
+    severity, size = points["severity"].to_numpy(), float(np.clip(300 / np.sqrt(len(points) + 1), 6, 36))
     groups = [
         (~bad & ~far, KEPT, "o", "kept"),
         (far, FAR, "D", "far but harmless"),
@@ -63,12 +65,14 @@ def _scatter(axes: Axes, picture: Picture, x: Array, rows: Any = slice(None)) ->
     for group, colour, marker, label in groups:
         if (count := group.sum()) > 0:
             crowded = count > 300
+            # In a crowd, a row that stands alone must still catch the eye.
+            faint = crowded & (severity[group] < np.sort(severity)[-LOUDEST:].min())
             style: dict[str, Any] = {
-                "alpha": 0.45 if crowded else 0.9,
+                "alpha": np.where(faint, 0.45, 0.9),
                 "rasterized": crowded,
                 "marker": marker,
             }
-            area = size if crowded or colour == KEPT else max(size, 24)
+            area = np.where(faint | (colour == KEPT), size, max(size, 24))
             axes.scatter(x[group], residual[group], area, colour, linewidths=0, label=label, **style)
     reach = max(ORDINARY, *np.quantile(np.abs(np.r_[0, residual[~bad]]), [0.99]))
     squeeze(axes, "y", -reach, reach, np.r_[residual, -ORDINARY / 2, ORDINARY / 2])
@@ -127,13 +131,14 @@ def _coefficients(axes: Axes, model: Model) -> None:
     axes.plot(estimate, place, "o", color=KEPT, markersize=5, label="robust, with 95% interval")
     axes.plot(np.clip(plain, -1e120, 1e120), place, "s", color=BAD, fillstyle="none", label="least squares")
     robust = np.nan_to_num(np.r_[lower, upper, estimate, 0])
-    low, high = np.clip([robust.min(), robust.max()], -10 * ORDINARY, 10 * ORDINARY)
+    reach = max(10 * ORDINARY, 3 * float(np.median(np.abs(robust))))
+    low, high = np.clip([robust.min(), robust.max()], -reach, reach)
     squeeze(axes, "x", low, high, np.r_[robust, np.clip(np.nan_to_num(plain), -1e120, 1e120)])
     axes.set_yticks(place, [shortened(name, 26) for name in shown.index], parse_math=False)
     axes.set_ylim(len(shown) - 0.5, -0.5 - max(0.5, len(shown) / 10))
     axes.grid(axis="y", color="#eceef1")
     axes.set_axisbelow(True)
-    axes.legend(fontsize=8, frameon=False, ncols=2, loc="upper center", borderaxespad=0)
+    axes.legend(fontsize=8, framealpha=1, edgecolor="none", ncols=2, loc="upper center", borderaxespad=0)
     strongest = f" (the {MOST_TERMS} strongest of {len(table):,})" if len(shown) < len(table) else ""
     axes.set_title(f"Coefficients{strongest}")
     axes.set_xlabel("coefficient / " + ("size of the robust one" if exact else "its robust standard error"))

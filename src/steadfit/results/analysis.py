@@ -11,7 +11,6 @@ from steadfit.errors import DataError, OptionError, SteadfitWarning
 from steadfit.estimators.warn import warn_about
 from steadfit.fitting.inference import infer
 from steadfit.fitting.inference_sample import read_sample
-from steadfit.fitting.inference_solve import triangle
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.fitting.typical import fit_typical
@@ -68,7 +67,7 @@ def analyse(plan: Plan, source: Source, estimand: Estimand, counts: bool, option
         )
         coef, root = (
             np.r_[fit.plane.intercept, fit.plane.coef],
-            triangle(inference.root[:, fitted]),
+            inference.covariance_root(fitted),
         )
         df, plain = inference.df[fitted], inference.least_squares[fitted]
         model = Model(design, fit.whitening.aliased, coef[fitted], root, df, plain, noise, facts)

@@ -79,8 +79,8 @@ def _times(column: pd.Series) -> Any:
 def _converted(column: pd.Series, converted: pd.Series, what: str) -> pd.Series:
     for row in np.flatnonzero(converted.isna().to_numpy() & column.notna().to_numpy())[:1]:
         raise DataError(
-            f"Column {quoted(column.name)} holds {quoted(column.iloc[row])} at row {quoted(column.index[row])}, "
-            f"where {what} is needed. Correct or empty that cell."
+            f"Column {quoted(column.name)} holds {quoted(column.iloc[row])} at row "
+            f"{quoted(column.index[row])}, where {what} is needed. Correct or empty that cell."
         )
     return converted
 

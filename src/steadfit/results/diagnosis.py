@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steadfit.arrays import Array
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.inference_blame import RESPONSE, Geometry, geometry
 from steadfit.results.model import Model
@@ -41,7 +40,7 @@ class _Worst:
 
 @dataclass(frozen=True)
 class Picture:
-    """Some rows of a fit. `points` has the columns fitted, residual (in scales), distance, bad and sampled."""
+    """Some rows of a fit. `points` has the columns expected, residual, distance, bad and sampled."""
 
     points: pd.DataFrame
     far: float  # the distance that few ordinary rows exceed
@@ -98,7 +97,7 @@ class Diagnosis:
             elif np.isnan(suggested):
                 yield f"{names[k]} is {number(value)}, which does not fit the rest of the row"
             else:
-                yield f"{names[k]} is {number(value)} where the rest of the row suggests about {number(suggested)}"
+                yield f"{names[k]} is {number(value)} where the rest of the row suggests {number(suggested)}"
 
     def picture(self) -> Picture:
         facts = self.model.facts
@@ -108,7 +107,7 @@ class Diagnosis:
         return Picture(points.drop_duplicates("position"), self._geometry.far)
 
 
-def _locate(geometry: Geometry, chunk: Chunk) -> dict[str, Array]:
+def _locate(geometry: Geometry, chunk: Chunk) -> dict[str, Any]:
     residual, distance = geometry.locate(chunk)
     severity = np.hypot(residual, np.maximum(distance - geometry.far, 0))
     expected = geometry.fit.plane(chunk.X)

@@ -37,6 +37,10 @@ class ChunkEncoder:
     def width(self) -> int:
         return len(self.design.layout)
 
+    @property
+    def weighted(self) -> bool:
+        return self.plan.weights is not None
+
     def __call__(self, batch: Batch, out: Array | None = None) -> Chunk:
         plan = self.plan
         ((y,), *values), _, rows = usable_rows(plan, batch)

@@ -115,8 +115,8 @@ def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) ->
         )
     elif 0 < inference.n_alone < model.facts.n_rows:
         yield (
-            f"The fit passes through {counted(inference.n_alone)} whatever the response, as no other row shares "
-            "the same levels or inputs. Such a row can hide an outlier."
+            f"The fit passes through {counted(inference.n_alone)} whatever the response, as no other row "
+            "shares the same levels or inputs. Such a row can hide an outlier."
         )
     for variable in design.variables:
         if variable.origin is not None:

@@ -43,8 +43,6 @@ class Formula:
 
 def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
     """Expand a formula. `dot` lists the columns that `.` may stand for."""
-    from formulaic.errors import FormulaicError
-
     if not isinstance(formula, str):
         raise OptionError('The first argument must be a formula, such as "price ~ carat + cut".')
     if len(formula) > MAX_FORMULA_CHARACTERS:
@@ -82,8 +80,8 @@ def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
         sides = _parser(removed).get_terms(hidden, context=context)
     except OptionError:
         raise
-    except (FormulaicError, SyntaxError, RecursionError, TypeError, ValueError, StopIteration) as error:
-        cause = printable(show(str(error).partition("\n")[0]))[:200].rstrip(".")
+    except Exception as error:  # formulaic lets many kinds through, from Python's parser and its own
+        cause = printable(show(str(error).partition("\n")[0]))[:200].rstrip(".") or "it is nested too deeply"
         raise OptionError(
             f"The formula cannot be read: {cause}. Write it as `y ~ a + b`, with backticks around names "
             "that hold spaces or symbols."

@@ -1,4 +1,4 @@
-"""Which expressions a model file may hold: arithmetic on columns, row by row, at a cost in step with the rows."""
+"""Which expressions a model file may hold: arithmetic on columns, at a cost in step with the rows."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def is_safe(code: str, kinds: Sequence[Kind]) -> bool:
 
 
 class _Checker:
-    """Each method raises ValueError for what it does not allow. Text is kept from `*`, which would repeat it."""
+    """Each method raises ValueError for what it does not allow. Text is kept from `*`, which repeats it."""
 
     def __init__(self, kinds: dict[str, Kind]) -> None:
         self.kinds = kinds

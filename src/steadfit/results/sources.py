@@ -15,7 +15,6 @@ import pandas as pd
 from steadfit.arrays import Array, Index
 from steadfit.results.cells import Batch, Kind, as_kind, batch_of, kind_of
 from steadfit.rows import ArrayRows, Chunk, Rows, StreamRows
-from steadfit.rows.base import require_rows
 from steadfit.rows.chunk import concatenate
 
 T = TypeVar("T")
@@ -40,6 +39,9 @@ class Table(Protocol):
 class Encoder(Protocol):
     @property
     def width(self) -> int: ...
+
+    @property
+    def weighted(self) -> bool: ...
 
     def __call__(self, batch: Batch, out: Array | None = None) -> Chunk:
         """The usable rows. Their transposed design is written to the first columns of `out`, if given."""
@@ -81,6 +83,13 @@ def _kinds(frame: pd.DataFrame, labels: Collection[str]) -> dict[str, Kind]:
     return {name: "text" if name in labels else kind_of(column) for name, column in frame.items()}
 
 
+class _Surveyed(StreamRows):
+    """A stream whose rows are known to be so many, and finite, which spares it the pass to find that out."""
+
+    def __init__(self, read: Callable[[], Iterable[Chunk]], n_rows: int, encode: Encoder) -> None:
+        self._read, self.n_rows, self.n_columns, self.weighted = read, n_rows, encode.width, encode.weighted
+
+
 class LocalSource(Source):
     held_cells: int
 
@@ -92,7 +101,7 @@ class LocalSource(Source):
 
     def rows(self, encode: Encoder, n_rows: int) -> Rows:
         if n_rows * encode.width > self.held_cells:
-            return StreamRows(partial(self._chunks, encode))
+            return _Surveyed(partial(self._chunks, encode), n_rows, encode)
         columns, start, parts = np.empty((encode.width, n_rows)), 0, []
         for batch in self._batches():
             chunk = encode(batch, columns[:, start:])
@@ -127,8 +136,7 @@ class TableSource(LocalSource):
     def __init__(self, table: Table, columns: Sequence[str], labels: Collection[str]) -> None:
         self._read = partial(table.batches, list(columns))
         frames = iter(self._read())
-        if (first := next(frames, None)) is None:
-            require_rows(0)
+        first = next(frames, pd.DataFrame(columns=columns))
         self.kinds = _kinds(first, labels)
         self._held: list[Batch] | None = []
         cells = 0

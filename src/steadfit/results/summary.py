@@ -69,7 +69,9 @@ class Summary:
             for term, *rest in self._rows
         )
         return (  # the classes keep a notebook from typesetting whatever lies between two dollar signs
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{cells("strong", [self._title])}<br>'
-            f'{escape(self._figures)}</p><table style="text-align:right"><thead><tr>{cells("th", self._header)}'
-            f"</tr></thead><tbody>{body}</tbody></table><ul>{cells('li', self.findings + self.notes)}</ul></div>"
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{cells('strong', [self._title])}<br>{escape(self._figures)}</p>"
+            '<table style="text-align:right">'
+            f"<thead><tr>{cells('th', self._header)}</tr></thead><tbody>{body}</tbody></table>"
+            f"<ul>{cells('li', self.findings + self.notes)}</ul></div>"
         )

@@ -105,7 +105,8 @@ def survey(plan: Plan, source: Source, whole_weights: bool) -> Survey:
     require_rows(total.n_read)
     if not total.n_usable:
         raise DataError(
-            f"None of the {counted(total.n_read)} can be used: {total.causes}. Leave out or fill in the cause."
+            f"None of the {counted(total.n_read)} can be used: {total.causes}. "
+            "Leave that column out, or fill it in."
         )
     return total
 
@@ -143,9 +144,9 @@ def _survey(plan: Plan, whole_weights: bool, batch: Batch) -> Survey:
 def _require_few(variable: Variable, n_levels: int) -> None:
     if n_levels > MAX_COLUMNS:
         raise DataError(
-            f"{quoted(variable.name)} has at least {n_levels:,} levels, and a design may have {MAX_COLUMNS:,} "
-            "columns. If it is an identifier, leave it out or use it as the cluster; if it holds numbers, "
-            "convert it."
+            f"{quoted(variable.name)} has at least {n_levels:,} levels, and a design may have "
+            f"{MAX_COLUMNS:,} columns. If it is an identifier, leave it out or use it as the cluster; if it "
+            "holds numbers, convert it."
         )
 
 
@@ -179,8 +180,8 @@ def _with_levels(
         pattern, fields, matrix = contrast_matrix(options["contrasts"], list(by_name.values()))
     except (ValueError, TypeError) as error:
         raise OptionError(
-            f"The contrasts of {quoted(variable.name)} do not suit its levels, {listed(map(quoted, levels))}. "
-            "Name a level exactly as the data does."
+            f"The contrasts of {quoted(variable.name)} do not suit its levels, "
+            f"{listed(map(quoted, levels))}. Name a level exactly as the data does."
         ) from error
     suffixes = tuple(pattern.format(name="", field=level_name(field)) for field in fields)
     baseline = int(np.argmin(np.abs(matrix).sum(1)))

@@ -73,4 +73,4 @@ def _check_size(name: str, args: tuple[Any, ...], options: dict[str, Any], state
 
 def _plain(value: Any) -> Any:
     """Numbers and lists only, so that a state is the same before and after it is saved."""
-    return np.asarray(list(value.values()) if isinstance(value, dict) else value).tolist()
+    return np.asarray([value[k] for k in range(len(value))] if isinstance(value, dict) else value).tolist()

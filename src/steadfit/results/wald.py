@@ -80,7 +80,7 @@ def wald_test(model: Model, R: Array, q: Array) -> WaldTest:
 
 
 def _equations(text: str, names: Sequence[str], terms: Sequence[str]) -> Array:
-    """Rows (a, c) of a'b + c = 0, from equations separated by commas. Coefficients are named as in `tidy()`."""
+    """Rows (a, c) of a'b + c = 0, from equations separated by commas, with names as in `tidy()`."""
     position = {name: j for j, name in enumerate(names)}
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = rf"`({known})`|(?<![\w.])({known})(?![\w.\[])"
@@ -115,7 +115,7 @@ def _equations(text: str, names: Sequence[str], terms: Sequence[str]) -> Array:
     except (SyntaxError, IndexError, ZeroDivisionError, RecursionError) as error:
         word = next(iter(re.findall(r"(?<![\w.])(?!_\d)[^\W\d][^\s=,+*/-]*", code)), text)
         raise OptionError(
-            f"{quoted(text)} is neither a term nor a linear equation in the coefficients, such as 'a = 2 * b'. "
-            + nearest(word, [*terms, *names])
+            f"{quoted(text)} is neither a term nor a linear equation in the coefficients, such as "
+            f"'a = 2 * b'. {nearest(word, [*terms, *names])}"
         ) from error
     return np.array(rows)
