@@ -1,7 +1,6 @@
 """The spectral filter: find groups of rows that stand apart from the bulk along some direction.
 
-It reads the response only to guess directions. Rows are removed for their inputs alone, which cannot bias a
-regression on the rest.
+Rows are removed for their inputs alone, which cannot bias a regression on the rest.
 """
 
 from __future__ import annotations
@@ -17,15 +16,13 @@ from steadfit.core.scales import column_norms, median, shrinkage, standardise_by
 
 MAX_CLUSTERS = 6
 MAX_REMOVED = 0.45  # of all rows: the bulk has to remain the majority
-SHARPENING_STEPS = 4
+SKEW_STEPS = 8
+SHARPENING_STEPS = 3
 BULK_EDGE = 2.0  # scales: a valley may begin here
 SHELL_EDGE = 1.5  # median norms: the same for the distance from the centre
 GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to show a gap
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
-ROW_RANKS = np.array(
-    [0.02, 0.1, 0.75, 0.9, 0.96, 0.99]
-)  # by norm: a cluster's rows are unusually short or long
 SLAB_PREFERENCE = (
     0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
 )
@@ -51,13 +48,13 @@ class Filtered:
     clusters: list[Cluster]
 
 
-def find_clusters(X: Array, y: Array, evidence: float) -> Filtered:
-    """X, shape (d, n), and y are standardised and free of gross cells. A row counts as `evidence` rows."""
+def find_clusters(X: Array, evidence: float) -> Filtered:
+    """X, shape (d, n), is standardised and free of gross cells. A row counts as `evidence` rows."""
     d, n = X.shape
-    X, y = np.ascontiguousarray(X, dtype=np.float32), y.astype(np.float32)
+    X = np.ascontiguousarray(X, dtype=np.float32)
     core, clusters = np.ones(n, dtype=bool), list[Cluster]()
     while d and len(clusters) < MAX_CLUSTERS and core.sum() > 2 * d + 4:
-        shapes, size = _views(X.compress(core, axis=1), y[core])
+        shapes, size = _views(X.compress(core, axis=1))
         cuts = first_valley(histogram(size) * evidence, BULK_EDGE, depth=DEEP, gap_level=GAP_LEVEL)
         room = core.sum() - (1 - MAX_REMOVED) * n
         apart, tail = 1.0 * (size > cuts[:, None]).sum(1), (size[:-1] > TAIL_EDGE).sum(1)
@@ -77,12 +74,12 @@ def find_clusters(X: Array, y: Array, evidence: float) -> Filtered:
     return Filtered(core, clusters)
 
 
-def _views(X: Array, y: Array) -> tuple[list[Cluster], Array]:
+def _views(X: Array) -> tuple[list[Cluster], Array]:
     """The most suspect directions and, last, the norm; and each row's distance from the bulk in each."""
     centre, inverse, Z, axis = _whiten(X)
     norm = column_norms(Z)
     shrunk = Z * shrinkage(norm)
-    U = np.vstack([_guesses(shrunk, norm, y), inverse @ axis])
+    U = np.vstack([*_guesses(shrunk, norm), inverse @ axis])
     for _ in range(SHARPENING_STEPS):
         T = _standardised(U @ shrunk)[0]
         pull = np.clip(T, -4, 4) - np.clip(T, -1.5, 1.5)
@@ -119,21 +116,19 @@ def _whiten(X: Array) -> tuple[Array, Array, Array, Array]:
     return centre, inverse, Z, np.linalg.eigh(scatter)[1][:, -1]
 
 
-def _guesses(Z: Array, norm: Array, y: Array) -> Array:
+def _guesses(Z: Array, norm: Array) -> list[Array]:
     """Directions along which a cluster would show.
 
-    A cluster's rows differ from the rest in norm, or in residual. Weighted by either, the mean row points at
-    a single cluster, and an extreme eigenvector of the second moment at a pair that balance each other.
+    A cluster's rows differ from the rest in norm. Weighted by it, the extreme eigenvectors of the second moment
+    point at a cluster or a balanced pair. The mean row points at a large single cluster, which has no excess
+    kurtosis to show, but skews its direction: power iteration on the third moment finds that.
     """
-    n = len(y)
-    y = np.clip(y, -10, 10)
-    r = y - y.mean()
-    for _ in range(2):
-        r = r - (Z @ r / n) @ Z
-    order = np.argsort(norm)
-    guesses = [Z[:, order[(ROW_RANKS * n).astype(int)]].T]
-    for size in (norm, np.abs(r)):
-        weight = np.minimum(size, 2 * median(size)) ** 2
-        weight -= weight.mean()
-        guesses += [Z @ weight, np.linalg.eigh((Z * weight) @ Z.T)[1][:, [0, -1]].T]
-    return np.vstack(guesses)
+    weight = np.minimum(norm, 2 * median(norm)) ** 2
+    weight -= weight.mean()
+    vectors = np.linalg.eigh((Z * weight) @ Z.T)[1]
+    u = Z @ weight
+    for _ in range(SKEW_STEPS):
+        square = np.square(u @ Z)
+        square = np.minimum(square * (len(square) / (square.sum() + 1e-30)), 9)
+        u = Z @ (square - square.sum() / len(square))
+    return [vectors[:, 0], vectors[:, -1], u]

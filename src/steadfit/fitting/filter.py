@@ -7,11 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit.core.clusters import Cluster, Filtered, find_clusters
-from steadfit.core.scales import median, residual_scale
 from steadfit.fitting.columns import Columns, has_gross_cell, redescribe
 from steadfit.rows import Chunk
-
-RESPONSE_CLIP = 10.0  # scales: the response only guides the guesses
 
 
 def filter_inputs(sample: Chunk, columns: Columns, evidence: float) -> tuple[Filtered, Columns]:
@@ -23,9 +20,7 @@ def filter_inputs(sample: Chunk, columns: Columns, evidence: float) -> tuple[Fil
     centre, scale = columns.centre[used], columns.scale[used]
     core = ~has_gross_cell(sample.X, replace(columns, reach=np.where(used, columns.reach, np.inf)))
     X = sample.X.T[used].compress(core, axis=1)
-    deviation = sample.y[core] - median(sample.y)
-    y = np.clip(deviation / (residual_scale(deviation) + 1e-300), -RESPONSE_CLIP, RESPONSE_CLIP)
-    found = find_clusters((X - centre[:, None]) / scale[:, None], y, evidence)
+    found = find_clusters((X - centre[:, None]) / scale[:, None], evidence)
     core[core] = found.core
     if found.clusters and not used.all():
         columns = redescribe(columns, ~used, sample.X[core], evidence)

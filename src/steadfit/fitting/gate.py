@@ -20,7 +20,7 @@ from steadfit.fitting.ties import fill_in_codes
 from steadfit.rows import Chunk
 
 AGREES = 3.0  # standard errors of prediction
-FAR_RESPONSE = 3.0  # scales of the response
+FAR_RESPONSE = 3.0  # scales of the response: what gross cells must account for, to be believed
 MAX_DOUBT = 1e4  # noise scales: a row that is predicted more vaguely cannot be checked at all
 CLUSTER_OFFSET = (
     2.0  # noise scales: a cluster that is nearer to the plane is the model's misfit, not corruption
@@ -40,11 +40,9 @@ class Witness:
     def doubt(self, X: Array) -> Array:
         return column_norms(self.precision(X))
 
-    def agrees(self, X: Array, y: Array, max_doubt: float = MAX_DOUBT) -> Mask:
-        doubt = self.doubt(X)
-        return (np.abs(y - self.plane(X)) <= self.allowed * self.scale * np.hypot(1, doubt)) & (
-            doubt < max_doubt
-        )
+    def tolerance(self, X: Array) -> Array:
+        """The largest residual that agrees."""
+        return self.allowed * self.scale * np.hypot(1, self.doubt(X))
 
 
 def allowed_error(dof: float) -> float:
@@ -65,17 +63,15 @@ class Rejected:
 class Gate:
     witness: Witness
     columns: Columns
-    ordinary: tuple[float, float]  # the range of responses that cannot vouch for a gross cell
+    far_response: float  # in the units of y; infinite where no gross cell is believed
     rejected: tuple[Rejected, ...]
     codes: Array  # responses that stand for "missing"
 
     def admits(self, chunk: Chunk) -> Mask:
         X, y = chunk.X, chunk.y
         admitted = ~has_gross_cell(X, self.columns)
-        # A gross cell beside an ordinary response is a typo, even where a weak predictor lets it fit.
-        far = np.flatnonzero(~admitted & ((y < self.ordinary[0]) | (y > self.ordinary[1])))
-        if len(far):
-            admitted[far] = self.witness.agrees(X[far], y[far])
+        if self.far_response < np.inf and len(far := np.flatnonzero(~admitted)):
+            admitted[far] = _vouched(X[far], y[far], self.witness, self.columns, self.far_response)[1]
         if self.rejected:
             residual = np.abs(y - self.witness.plane(X))
             for group in self.rejected:
@@ -92,11 +88,11 @@ def build_gate(
 ) -> Gate:
     X, y = sample.X, sample.y
     r = y - witness.plane(X)
-    deviation = y - (centre := float(median(y)))
-    reach = FAR_RESPONSE * max(float(residual_scale(deviation)), witness.scale)
-    far = gross & (np.abs(deviation) > reach)
-    if far.any() and witness.agrees(X[far], y[far]).mean() < 0.5:
-        reach = np.inf
+    deviation = y - median(y)
+    far_response = FAR_RESPONSE * max(float(residual_scale(deviation)), witness.scale)
+    checked, vouched = _vouched(X[gross], y[gross], witness, columns, far_response)
+    if 2 * vouched.sum() < checked.sum():
+        far_response = np.inf
     rejected = []
     for cluster in clusters:
         position = np.where(gross, 0, cluster(X))
@@ -113,10 +109,24 @@ def build_gate(
     return Gate(
         witness,
         _spare_levels(X[gross], y[gross], witness, columns),
-        (centre - reach, centre + reach),
+        far_response,
         tuple(rejected),
         codes,
     )
+
+
+def _vouched(
+    X: Array, y: Array, witness: Witness, columns: Columns, far_response: float
+) -> tuple[Mask, Mask]:
+    """Which rows' gross cells can be checked, and which of those pass.
+
+    The response must be one that only the gross cells could account for. Otherwise they are taken for typos,
+    however well a weak predictor lets them fit.
+    """
+    mended = np.where(np.abs(X - columns.centre) > columns.reach, columns.centre, X)
+    without, tolerance = np.abs(y - witness.plane(mended)), witness.tolerance(X)
+    checked = (without > np.maximum(tolerance, far_response)) & (tolerance < MAX_DOUBT * witness.scale)
+    return checked, checked & (np.abs(y - witness.plane(X)) <= tolerance)
 
 
 def _offset(
@@ -140,6 +150,7 @@ def _spare_levels(X: Array, y: Array, witness: Witness, columns: Columns) -> Col
     deviation = np.abs(X - columns.centre)
     cells = (deviation > reach) & (deviation < MAX_LEVEL_RATIO * columns.scale) & ~columns.continuous
     for j in np.flatnonzero(cells.any(0)):
-        if witness.agrees(X[cells[:, j]], y[cells[:, j]], np.inf).mean() > 0.5:
-            reach[j] = 2 * median(deviation[cells[:, j], j])
+        held = cells[:, j]
+        if (np.abs(y[held] - witness.plane(X[held])) <= witness.tolerance(X[held])).mean() > 0.5:
+            reach[j] = 2 * median(deviation[held, j])
     return replace(columns, reach=reach)

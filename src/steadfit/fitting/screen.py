@@ -20,6 +20,7 @@ from steadfit.rows import Chunk, Rows, Sample
 
 DISAGREES = 2.5  # scales: no row nearer to the pilot is set aside
 MIN_STEPS = 4  # of a discrete response: nearer residuals form humps of their own, one for each value
+MASKING = 3.0  # rows of more leverage would stretch the metric, and so hide their like
 DOMINANT = 3.0  # a row that moves the mean by this many standard errors of the smaller rows decides it alone
 ABSURD = 10.0  # and by this many, it is set aside: no sample can estimate a mean with such a tail
 
@@ -90,15 +91,8 @@ def build_screen(
     """
     step = resolution(sample.y)
     scale = max(scale, step / 2)
-    continuous = start.gate.columns.continuous
-    whitening = start.whitening if continuous.all() else whiten(start.admitted.X[:, continuous], True)
     screen = Screen(
-        start.gate,
-        pilot,
-        Leverage(continuous, whitening),
-        scale,
-        usual,
-        max(DISAGREES, MIN_STEPS * step / scale),
+        start.gate, pilot, _leverage(start), scale, usual, max(DISAGREES, MIN_STEPS * step / scale)
     )
     counts = rows.map_reduce(partial(_histograms, screen))
     # Round numbers attract a discrete response, and heaps at 50 and 100 have a narrow valley between them.
@@ -112,6 +106,15 @@ def build_screen(
     cut = min(cut, ABSURD * noise)
     n_dominant = int(np.ceil(kept[(DOMINANT * noise < CENTRES) & (cut >= CENTRES)].sum()))
     return replace(screen, max_residual=cut, max_influence=max_influence), n_dominant
+
+
+def _leverage(start: Start) -> Leverage:
+    continuous = start.gate.columns.continuous
+    X = start.admitted.X if continuous.all() else start.admitted.X[:, continuous]
+    whitening = start.whitening if continuous.all() else whiten(X, True)
+    Z = whitening(X)
+    near = column_norms(Z) < MASKING * (np.sqrt(len(Z)) + 1)
+    return Leverage(continuous, whitening if near.all() else whitening.rewhitened(Z, near / len(near)))
 
 
 def _histograms(screen: Screen, chunk: Chunk) -> Array:

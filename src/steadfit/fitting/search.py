@@ -61,7 +61,9 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
     found, columns = filter_inputs(table, columns, evidence)
     gross = has_gross_cell(table.X, columns)
     fewest = 0 if sample.complete else MIN_SAMPLED_CLUSTER
-    clusters = [cluster for cluster in found.clusters if (np.abs(cluster(table.X)) > 1).sum() >= fewest]
+    clusters = [
+        cluster for cluster in found.clusters if (np.abs(cluster(table.X[~gross])) > 1).sum() >= fewest
+    ]
     found = Filtered(found.core & ~gross, clusters)
     whitening = whiten(table.X[~gross] if gross.any() else table.X, fit_intercept)
     if not (judged := table.y != usual).all() and (judged & found.core).any():
