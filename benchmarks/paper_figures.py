@@ -30,16 +30,18 @@ def draw(results, folder):
     )
     _save(figure, by_d, folder / "paper-figure-1.png")
 
-    figure = Figure(figsize=(9, 4), layout="constrained")
-    mean, maximum = figure.subplots(1, 2, sharey=True)
-    curves = {
-        name: points for name, points in results["K"].items() if name != "least squares"
-    }  # all are clean
-    for axes, column, title in ((mean, MEAN, "(a) Mean error"), (maximum, MAXIMUM, "(b) Maximum error")):
-        _curves(axes, curves, column)
-        axes.set(title=f"{title} against K, d = 100", xlabel="K (spectral only)", xscale="log", yscale="log")
-    mean.set_ylabel(r"$\|\hat\beta - \beta^*\|$")
-    _save(figure, mean, folder / "paper-figure-2.png")
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    everyone, mean, maximum = figure.subplots(1, 3)
+    curves = {name: points for name, points in results["K"].items() if name != "least squares"}  # no bad rows
+    best = {name: curves[name] for name in ("spectral", "least squares, clean rows", "Huber")}
+    _curves(everyone, curves, MEAN)
+    everyone.set(title="(a) Mean error against K, d = 100", ylabel=r"$\|\hat\beta - \beta^*\|$", yscale="log")
+    for axes, column, title in ((mean, MEAN, "(b) Mean, enlarged"), (maximum, MAXIMUM, "(c) Maximum")):
+        _curves(axes, best, column)
+        axes.set(title=title, ylim=(0, 0.3))
+    for axes in figure.axes:
+        axes.set(xlabel="K of the spectral fit", xscale="log")
+    _save(figure, everyone, folder / "paper-figure-2.png")
 
 
 def _curves(axes, curves, column, **style):

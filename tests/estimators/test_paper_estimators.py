@@ -151,3 +151,10 @@ def test_metric_mom_resists_a_few_outliers_and_reports_many():
     assert error(model.coef_) < 0.6
     with pytest.warns(ConvergenceWarning, match="Change n_blocks"):
         assert not model.fit(*paper_problem(5000, 5, 0, contamination=0.2)[:2]).converged_
+
+
+def test_one_huge_cell_costs_a_metric_mom_block_one_direction_only():
+    X, y, _ = paper_problem(60_000, 10, 0, contamination=0)
+    X[::3001, 0], y[::3001] = 1e9, 0
+    with pytest.warns(ConvergenceWarning):
+        assert MetricMOMRegressor(2).fit(X, y).coef_ == pytest.approx([0] + [1] * 9, abs=0.1)

@@ -88,7 +88,9 @@ class _Problem:
             return end
         if n_blocks > 1 and not end.median_length and _informative_share(referee.sample) < 1:
             return replace(end, status=Status.EXACT)
-        wrong = referee.finds_noisy(end.median_length, block_size) or referee.finds_astray(end.plane, n_rows)
+        wrong = referee.finds_noisy(end.median_length, block_size) or referee.finds_astray(
+            end.plane, n_rows, block_size
+        )
         return replace(end, status=Status.OVERWHELMED) if wrong else end
 
     def trial_blocks(self, n_blocks: int) -> int:

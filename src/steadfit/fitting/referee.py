@@ -27,6 +27,7 @@ NOISE_FACTOR = 3.0  # blocks this much longer than ordinary rows would make them
 MOST_BIAS = (
     0.5  # noise levels that long tails or short blocks may put between an honest fit and the referee's
 )
+SUSPECT_BIAS = 0.1  # the same, once most blocks are expected to hold a bad row
 MOST_LUCK = 3.0  # and, on top of that, times the usual sampling error
 
 
@@ -47,10 +48,14 @@ class Referee:
     def finds_noisy(self, median_length: float, block_size: float) -> bool:
         return not median_length <= NOISE_FACTOR * self.row_length / np.sqrt(block_size)
 
-    def finds_astray(self, plane: Plane, n_rows: float) -> bool:
+    def finds_mostly_clean(self, block_size: float) -> bool:
+        return bool((1 - self.bad_share) ** block_size > 0.5)
+
+    def finds_astray(self, plane: Plane, n_rows: float, block_size: float) -> bool:
         """Whether a plane that rests on `n_rows` rows is too far from the referee's."""
+        bias = MOST_BIAS if self.finds_mostly_clean(block_size) else SUSPECT_BIAS
         luck = MOST_LUCK * np.sqrt(len(self.whitening.shift) / min(n_rows, self.sample.evidence))
-        return not self.distance(plane, self.screened.plane) <= (MOST_BIAS + luck) * self.noise
+        return not self.distance(plane, self.screened.plane) <= (bias + luck) * self.noise
 
     def report(self, plane: Plane, status: Status, n_iter: int, n_blocks: int) -> Fit:
         scale = float(residual_scale(self.sample.y - plane(self.sample.X)))

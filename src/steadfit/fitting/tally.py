@@ -32,15 +32,21 @@ def sum_vectors(block: Index, V: Array, n_blocks: int) -> Array:
     return block_sums(block, np.ones(len(block)), V, n_blocks)
 
 
-def sum_squares(block: Index, V: Array, n_blocks: int) -> Array:
-    """Shape (K, q, q): the sum of v v' in each block, as one batched product."""
-    if n_blocks == 1:
-        return (V.T @ V)[None]
+def stack_blocks(block: Index, V: Array, n_blocks: int) -> Array:
+    """Shape (K, m, q): the rows of V in each block, padded with zeros to the longest block."""
     sizes = np.bincount(block, minlength=n_blocks)
     place = np.empty_like(block)
     place[np.argsort(block, kind="stable")] = np.arange(len(block)) - np.repeat(sizes.cumsum() - sizes, sizes)
     stacked = np.zeros((n_blocks, sizes.max(), V.shape[1]))
     stacked[block, place] = V
+    return stacked
+
+
+def sum_squares(block: Index, V: Array, n_blocks: int) -> Array:
+    """Shape (K, q, q): the sum of v v' in each block, as one batched product."""
+    if n_blocks == 1:
+        return (V.T @ V)[None]
+    stacked = stack_blocks(block, V, n_blocks)
     return stacked.transpose(0, 2, 1) @ stacked
 
 
