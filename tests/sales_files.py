@@ -108,7 +108,7 @@ FORMS = {
     "separator after data only": lambda: lines(lambda r: [r[0], *(row + "," for row in r[1:])]),
     "unnamed index": lambda: sales().to_csv(),
     "index saved twice": lambda: sales().to_csv(index_label="Unnamed: 0"),
-    "repeated header": lambda: lines(lambda r: [*r[:40], r[0], *r[40:]]),
+    "repeated header": lambda: lines(lambda r: [*r[:40], "\ufeff" + r[0], *r[40:]]),
     "total": lambda: text() + "Total,,125000.5,3.5,999999\n",
     "footer": lambda: text() + "\nSource: accounts, 2024\nPrices include tax,,,,\n(80 rows)",
     "label case": lambda: text().replace("Süd", " SÜD", 2).replace("Süd", "su\u0308d ", 1),

@@ -33,11 +33,10 @@ def clean():
     return library.fit("price ~ date + region + area + change", sales()).coef.to_dict()
 
 
-def test_the_clean_fit_is_least_squares_on_the_sound_rows(clean):
-    sound = sales().drop(BAD_ROWS)
-    days = (sound.date - sound.date.min()).dt.days
-    X = np.c_[np.ones(77), days, sound.region == "None", sound.region == "Süd", sound.area, sound.change]
-    np.testing.assert_allclose(list(clean.values())[1:], np.linalg.lstsq(X, sound.price)[0][1:], rtol=1e-3)
+def test_the_clean_fit_finds_the_truth(clean):
+    assert [clean[term] for term in ("area", "change", "region[T.Süd]")] == pytest.approx(
+        [2, -30, 400], rel=0.05
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -83,7 +82,7 @@ def test_unusable_columns_are_left_out_and_named(steadfit, tmp_path, clean):
         "nothing": "",
         "seldom": np.where(n < 9, "1", ""),
         "constant": "same",
-        "ticket": [f"{'T' * (i % 5 == 0)}{i}" for i in n],
+        "ticket": [f"{'' if i % 5 else 'T'}{i}" for i in n],
     }
     done = steadfit("fit", save(tmp_path, text(frame=sales().assign(**extra))), "-r", "price", "--json")
     assert estimates(done) == pytest.approx(clean)

@@ -140,3 +140,19 @@ def test_other_encodings_need_the_flag(tmp_path, encoding):
 def test_bad_options(tmp_path, options):
     with pytest.raises(OptionError, match=next(iter(options))):
         read(save(tmp_path, text()), **options)
+
+
+def test_one_typo_does_not_set_the_mark_but_one_grouped_number_does(tmp_path):
+    assert column(tmp_path, ["1,234"] * 50 + ["1,234,567"])[0].iloc[0] == 1234
+    with pytest.raises(DataError, match="--decimal"):
+        column(tmp_path, ["1.234"] * 50 + ["1.5"], ";")
+    assert column(tmp_path, ["1.234"] * 50 + ["1.5"], ";", decimal=",")[0].iloc[0] == 1234
+
+
+def test_the_flag_leaves_columns_that_are_not_in_doubt(tmp_path):
+    frame, _ = read(save(tmp_path, 'x,y\n0.5,"1,234"\n2.25,"2,500"\n'), decimal=",")
+    assert frame.to_numpy().tolist() == [[0.5, 1.234], [2.25, 2.5]]
+
+
+def test_subtotals_are_pointed_out(tmp_path):
+    assert "'North Total'" in column(tmp_path, ["North", "North", "North Total", "South", "South"])[1]

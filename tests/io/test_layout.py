@@ -11,6 +11,11 @@ from steadfit import DataError
 @pytest.mark.parametrize(
     ("content", "columns", "rows"),
     [
+        ("city,y\nA,oops\n" + "B,2\n" * 20 + "New York,\n", ["city", "y"], list(range(2, 24))),
+        ("Author,Ann\nx,y\n1,2\n3,4\nAll in euros,\nby weight,\n", ["x", "y"], [3, 4]),
+        ("c,y,z\nA,1,2\nB,2,3\n,,\nNotes,,\nin euros,,\n", ["c", "y", "z"], [2, 3]),
+        ("c,y,z\nA,1,2\n\nB,2,\nC,3,\n", ["c", "y", "z"], [2, 4, 5]),
+        ("shop,2024-01,2024-02\nA,1,2\nB,3,4\n", ["shop", "2024-01", "2024-02"], [2, 3]),
         ("x\n1\n", ["x"], [2]),
         ("x\n1,5\n2,5\n", ["x"], [2, 3]),
         ("Title\n\nx\n1\n2\n", ["x"], [4, 5]),

@@ -128,11 +128,13 @@ def test_parquet_types(tmp_path):
             "code": [2**60 + 1, 7],
             "wait": pd.to_timedelta([90, 1], "s"),
             "when": pd.to_datetime(["2024-01-01 02:00+02:00"] * 2),
+            "zip": pd.Categorical(["02134", "10001"]),
             "tags": [[1], [2]],
         }
     )
     table = read_table(save(tmp_path, frame.to_parquet()), categorical=["code"])
     first = next(table.batches()).iloc[0].tolist()
-    assert first == [1, "true", str(2**60 + 1), 90, pd.Timestamp("2024-01-01")]
+    assert first == [1, "true", str(2**60 + 1), 90, pd.Timestamp("2024-01-01"), "02134"]
+    assert table.describe("count").n_filled == 1
     with pytest.raises(DataError, match="'tags' holds lists"):
         table.batches(["tags"])

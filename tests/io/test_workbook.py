@@ -14,7 +14,7 @@ from steadfit import DataError, OptionError
 def test_sheets_by_name_or_number(tmp_path):
     path = save(tmp_path, workbook({"Old": rows()[:9], "New": rows()}), "book.xlsx")
     assert [len(read(path, sheet=sheet)[0]) for sheet in (None, "new", 2, "1")] == [8, 80, 80, 8]
-    with pytest.raises(OptionError, match="'Old', 'New'"):
+    with pytest.raises(OptionError, match="'Old' and 'New'"):
         read(path, sheet="Next")
 
 
@@ -80,3 +80,14 @@ def test_past_a_limit_the_refusal_is_quick_and_small(tmp_path, make, message):
     )
     assert done.returncode == 3
     assert message in done.stderr
+
+
+def test_a_cell_merged_downwards_fills_its_rows(tmp_path):
+    import openpyxl
+
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook({"A": [[None, "shop", "y"], [None, "a", 1], [None, None, 2]]}))
+    )
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "book.xlsx")
+    assert read(tmp_path / "book.xlsx")[0].shop.tolist() == ["a", "a"]

@@ -28,7 +28,7 @@ PROBE = """<iframe style="width:%dpx;border:0" srcdoc="%s" onload="
 def page(tmp_path_factory):
     frame = sales().replace({"region": {"Süd": SCRIPT}}).rename(columns={"area": SCRIPT, "price": "<b>価格"})
     path = save(tmp_path_factory.mktemp("page"), "<i>Title\n" + text(frame=frame))
-    return render(fit_columns("<b>価格", frame.columns[:-1], path), "<u>.csv", ["date"])
+    return render(fit_columns("<b>価格", frame.columns[:-1], path), "<u>.csv")
 
 
 def test_the_page_needs_nothing_else(page):
@@ -54,6 +54,7 @@ def test_in_a_browser(page, tmp_path, width):
     assert SCRIPT.replace("\x1b", r"\x1b") in seen["terms"]
     assert sorted(seen["worst"]) == [position + 3 for position in BAD_ROWS]
     assert re.search(r"For each unit more of change, <b>価格 is (29|30)\.\d+ lower", seen["text"])
+    assert re.search(r"Where region is .* rather than \S+", seen["text"])
     assert "row 1 ('<i>Title')" in seen["text"]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from steadfit import __version__
-from steadfit.cli.terminal import exit_codes
+from steadfit.cli.terminal import exit_codes, quick_imports
 
 _OUTPUT = click.Path(path_type=Path, readable=False)
 _READING = [
@@ -90,7 +90,8 @@ def fit(**options: Any) -> None:
       cat sales.csv | steadfit fit - --response price --json
     """
     with exit_codes():
-        from steadfit.cli.fit import FitRequest, run
+        with quick_imports():
+            from steadfit.cli.fit import FitRequest, run
 
         run(FitRequest(reading=_split_reading(options), **options))
 
@@ -123,6 +124,7 @@ def predict(**options: Any) -> None:
       steadfit predict model.json new.xlsx --interval confidence --level 0.9
     """
     with exit_codes():
-        from steadfit.cli.predict import run
+        with quick_imports():
+            from steadfit.cli.predict import run
 
         run(reading=_split_reading(options), **options)

@@ -145,8 +145,7 @@ def _write(ask: FitRequest, table: Table, result: Result) -> list[Path]:
         if ask.report:
             from steadfit.report.page import render
 
-            dates = [name for name in table.columns if table.describe(name).form.kind == "date"]
-            page = render(result, Path(table.source.name).name, dates)
+            page = render(result, Path(table.source.name).name)
             outputs.enter_context(atomic_write(ask.report)).write_text(page, encoding="utf-8")
     return [path for path in (ask.report, ask.outliers, ask.save) if path]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -47,10 +47,20 @@ def busy(doing: str) -> AbstractContextManager[Any]:
 
 
 @contextmanager
+def quick_imports() -> Iterator[None]:
+    """Modules are never garbage, and searching them for it takes a fifth of a short run."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
+@contextmanager
 def exit_codes() -> Iterator[None]:
     """Turn errors into a message and an exit code, and warnings into a line each."""
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
@@ -66,6 +76,8 @@ def exit_codes() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(Exit.INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _stop(message: str, code: Exit) -> NoReturn:

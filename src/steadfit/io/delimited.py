@@ -38,7 +38,7 @@ class _Parsed(NamedTuple):
 class Delimited:
     """`reopen()` gives the file's bytes from the start."""
 
-    kinds, n_rows = None, 0
+    declared = None
 
     def __init__(self, reopen: Reopen, name: str, encoding: str) -> None:
         self._reopen, self.name, self._encoding = reopen, name, encoding
@@ -84,6 +84,7 @@ class Delimited:
             data = data.replace(separator + b' "', separator + b'"')
         if not data.isascii():
             data.decode()  # raises for other bytes than UTF-8
+            data = data.replace(codecs.BOM_UTF8, b"")  # where files were joined end to end
         columns, odd = _split(data, self.separator, len(self.header))
         spans_lines = b'"' in data and (piece.is_last or data.count(b"\n") != len(columns[0]) + len(odd))
         stray = self._quotes.runaway(data) if spans_lines else None

@@ -72,10 +72,10 @@ def ragged(name: str, row: int, text: str, n_cells: int, width: int) -> DataErro
 
 def _separator(text: list[str]) -> str:
     """The one that gives the most rows the same width."""
-    if all(re.fullmatch(r"[-+]?[\d.]*(,\d+)?\s*", line) for line in text[1:]) and "," not in "".join(
-        text[:1]
-    ):
-        return "\t" if "\t" in "".join(text[:1]) else ";"  # one column, perhaps with decimal commas
+    title, body = "".join(text[:1]), "".join(text[1:])
+    are_numbers = all(re.fullmatch(r"[-+]?[\d.]*(,\d+)?\s*", line) for line in text[1:])
+    if are_numbers and "," in body and not set(title) & set(SEPARATORS):
+        return ";"  # one column, with decimal commas
     present = [separator for separator in SEPARATORS if any(separator in line for line in text)]
     agreeing = {separator: _width(_records(text, separator)[0]) for separator in present}
     several = [separator for separator in present if agreeing[separator][1] > 1]

@@ -13,15 +13,13 @@ import pyarrow.compute as pc
 from steadfit.arrays import Mask
 from steadfit.io.cells import Seen
 from steadfit.io.header import Header
+from steadfit.io.labels import is_total_label
 from steadfit.io.source import Arrow, Block
 from steadfit.io.wording import by_row
 from steadfit.results.text import counted
 
 MAX_FOOTER_ROWS = 30  # notes below a table run to a few lines
 
-_TOTAL = re.compile(
-    r"((grand|sub|overall)[- ]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|somme)\W*", re.I
-)
 _PROSE = re.compile(r"\W+|(?=.*[^\W\d]{2}).*[ :].*", re.S)  # a code fence, or words; not a row cut short
 
 
@@ -29,9 +27,7 @@ def is_footer(cells: Sequence[str], after_blank: bool) -> bool:
     """Whether a row's filled cells are a note, given that no data follows."""
     if len(cells) == 1 and _PROSE.fullmatch(cells[0]):
         return True
-    return bool(
-        cells[0].endswith(":") or _TOTAL.fullmatch(cells[0]) or (after_blank and cells[0][0].isalpha())
-    )
+    return bool(cells[0].endswith(":") or is_total_label(cells[0]) or (after_blank and cells[0][0].isalpha()))
 
 
 class Extras:
@@ -77,19 +73,33 @@ class Extras:
         is_data &= ~rows
 
     def _drop_footer(self, block: Block, is_data: Mask) -> None:
-        for i in np.flatnonzero(is_data)[1:][::-1][:MAX_FOOTER_ROWS].tolist():
+        filled = np.flatnonzero(is_data)[-MAX_FOOTER_ROWS:].tolist()
+        tail: list[tuple[int, list[str], bool]] = []  # from the last row up, while the rows could be extras
+        for i in filled[:0:-1]:
             cells = {p: text for p, column in block.cells.items() if (text := _cell(column, i))}
-            position, label = next(iter(cells.items()))
-            if _TOTAL.fullmatch(label):  # unless it is one of the column's labels
-                is_extra = _true(pc.equal(_text(block.cells[position]), label)).sum() == 1
+            position, label = next(iter(cells.items()), (0, ""))
+            # A total, unless that is one of the column's labels.
+            is_total = (
+                is_total_label(label) and _true(pc.equal(_text(block.cells[position]), label)).sum() == 1
+            )
+            if not is_total and (position or not 0 < len(cells) <= min(2, len(block.cells) - 1)):
+                break
+            tail.append((i, list(cells.values()), is_total))
+        extras, above, apart = [], filled[-len(tail) - 1] if tail else 0, False
+        for i, texts, is_total in reversed(tail):
+            apart |= bool(block.rows[i] > block.rows[above] + 1)
+            # 'New York' alone may be a row whose other cells are missing, but not in a column of numbers.
+            is_foreign = _cell(block.cells[0], above).lstrip("-+")[:1].isdigit() or above in extras
+            could_be_label = not (apart or is_foreign or ":" in texts[0] or texts[0].count(" ") > 2)
+            if is_total or (not could_be_label and is_footer(texts, apart and len(texts) == 1)):
+                extras.append(i)
             else:
-                after_blank = not is_data[i - 1] or block.rows[i] > block.rows[i - 1] + 1
-                is_note = position == 0 and len(cells) <= min(2, len(block.cells) - 1)
-                is_extra = is_note and is_footer(list(cells.values()), after_blank and len(cells) == 1)
-            if not is_extra:
-                return
-            self.skip("below the data", block.rows[i], label)
-            is_data[i] = False
+                extras, apart = [], False
+            above = i
+        for i, texts, _ in tail:
+            if i in extras:
+                self.skip("below the data", block.rows[i], texts[0])
+        is_data[extras] = False
 
 
 def blank_rows(block: Block) -> Mask:

@@ -154,7 +154,7 @@ def decide(
 
 
 def _decide(tally: Tally, kind: Asked | None, told: Conventions, file_mark: Any, file_order: Any) -> Decision:
-    mark = told.decimal or _mark_shown(tally)
+    mark = _mark(tally, told.decimal)
     order = _order_shown(tally) if told.dayfirst is None else told.dayfirst
     # 1.234 is a plain decimal, but for a file with semicolons or with decimal commas elsewhere.
     point_is_plain = file_mark == "." or (file_mark is None and told.separator != ";")
@@ -176,12 +176,15 @@ def _decide(tally: Tally, kind: Asked | None, told: Conventions, file_mark: Any,
     return Decision(nearest, nearest, doubtful, file_mark is None)
 
 
-def _mark_shown(tally: Tally) -> str | None:
-    """A few typos such as 1,5 must not turn a column of 1.234 into thousands, so they show nothing."""
-    point, comma = seen(tally, [Shape.POINT]).count, seen(tally, [Shape.COMMA]).count
-    if comma > point and comma > (1 - TYPED_SHARE) * seen(tally, [Shape.EITHER_POINT]).count:
-        return ","
-    return "." if point > (1 - TYPED_SHARE) * seen(tally, [Shape.EITHER_COMMA]).count else None
+def _mark(tally: Tally, told: str | None) -> str | None:
+    """The mark that the column shows. The user's holds unless most of its marked cells say otherwise."""
+    point, comma, either = (seen(tally, shapes) for shapes in ([Shape.POINT], [Shape.COMMA], _EITHER))
+    mark, other, sure = (",", ".", comma) if comma.count > point.count else (".", ",", point)
+    if told:
+        return mark if sure.count > either.count + min(point.count, comma.count) else told
+    # A few typos such as 1,5 must not turn a column of 1.234 into thousands, but 1.234,5 is no typo.
+    is_grouped = any(other in text for _, text in sure.examples)
+    return mark if is_grouped or sure.count > (1 - TYPED_SHARE) * either.count else None
 
 
 def _order_shown(tally: Tally) -> bool | None:

@@ -15,6 +15,7 @@ from steadfit.io.cells import Cells, Shape
 from steadfit.io.labels import tidy
 
 HEAD_ROWS = 200  # the header is among these; the rest show which columns hold numbers
+HEAD_CELLS, MIN_HEAD_ROWS = 50_000, 12  # fewer rows of a wide table, since each cell is tried in every way
 MAX_COLUMNS = 20_000  # above Excel's 16,384
 
 _UNIT = re.compile(
@@ -31,6 +32,7 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
     """Where the names are in a file's first rows. Rows longer than `width` are cut."""
     if width > MAX_COLUMNS:
         raise DataError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Save fewer.")
+    head = head[: max(MIN_HEAD_ROWS, HEAD_CELLS // max(width, 1))]
     grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in head]
     filled = np.array([[bool(cell) for cell in row] for row in grid], bool).reshape(len(grid), width)
     if not filled.any():
@@ -43,6 +45,9 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
         n_filled + (width == 2) * filled[:, -1] > n_filled.max() / 2
     )  # or an unnamed index
     body = wide[len(wide) // 2 :]
+    is_date = shapes >= Shape.DATE
+    text |= is_date & (is_date[body].sum(axis=0) == 0)  # months as the names of columns of numbers
+    typed &= ~text
     numeric = typed[body].sum(axis=0) > text[body].sum(axis=0)
     is_data = typed[:, numeric].sum(axis=1) > text[:, numeric].sum(axis=1)
     wide = _below_details(wide, n_filled, is_data, text[:, 0])
@@ -54,19 +59,28 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
         return Header(row, row + 1)
     first_data = next((row for row in range(wide[0], len(grid)) if is_data[row]), wide[0] + 1)
 
+    # With one or two columns, titles and details are as wide as the header, and above it.
+    direction = 1 if width <= 2 and numeric.all() else -1
+
     def merit(row: int) -> tuple[bool, int, int]:
         names = [cell for cell in grid[row] if cell]
-        are_units = 2 * sum(bool(_UNIT.fullmatch(cell.lower())) for cell in names) > len(names)
-        # With one or two columns, titles and details are as wide as the header, and above it.
-        is_worded = not (typed[row] | filled[row] & ~text[row])[numeric].any()
-        is_worded &= not grid[row][0].startswith("# ")
-        return is_worded and (row == wide[0] or not are_units), len(set(names)), row if width <= 2 else -row
+        are_units = row > wide[0] and _are_units(names)
+        is_remark = grid[row][0].startswith("# ") or (grid[row][0].endswith(":") and len(names) <= 2)
+        is_worded = not (filled[row] & ~text[row])[numeric].any()
+        return is_worded and not are_units and not is_remark, len(set(names)), direction * row
 
     row = max((int(row) for row in wide if row < first_data), key=merit)
     start = row + 1
-    while start < first_data and text[start, numeric].any() and not typed[start].any():
+    while start < first_data and not typed[start].any():
+        words = [grid[start][column] for column in np.flatnonzero(text[start] & numeric)]
+        if len(words) < 2 and not _are_units(words):
+            break
         start += 1  # units, or a second row of names
     return Header(row, start)
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(_UNIT.fullmatch(cell.lower())) for cell in cells) > len(cells)
 
 
 def _below_details(wide: Index, n_filled: Index, is_data: Mask, starts_with_text: Mask) -> Index:

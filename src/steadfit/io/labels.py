@@ -22,6 +22,14 @@ MAX_SPELLINGS = 200_000  # past this a column is no category, and is passed on a
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _CODE = re.compile(r"-?\d+(\.\d+)?")
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[- ]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|somme)\W*", re.I
+)
+_SUBTOTAL = re.compile(r"(.+ )?(sub-?)?total\W*", re.I)
+
+
+def is_total_label(text: str) -> bool:
+    return bool(_TOTAL.fullmatch(text))
 
 
 def tidy(text: str) -> str:
@@ -88,10 +96,14 @@ class Labels:
         return pd.Categorical.from_codes(codes[encoded.indices.to_numpy()], dtype=self.dtype, validate=False)
 
     def notes(self, name: str) -> list[str]:
-        if not self._merged:
-            return []
-        groups = [" = ".join(map(quoted, group[:4])) for group in self._merged]
-        return [f"Column {name}: labels that differ only in case or padding were merged: {listed(groups)}."]
+        notes = []
+        if groups := [" = ".join(map(quoted, group[:4])) for group in self._merged]:
+            notes.append(
+                f"Column {name}: labels that differ only in case or padding were merged: {listed(groups)}."
+            )
+        if totals := [quoted(text) for text in self._code if _SUBTOTAL.fullmatch(text)]:
+            notes.append(f"Column {name} holds {listed(totals)}. If such rows add up others, delete them.")
+        return notes
 
 
 def are_codes(labels: Iterable[str]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from steadfit.errors import DataError
-from steadfit.io.source import Arrow, Block
+from steadfit.io.source import Arrow, Block, Declared
 from steadfit.results.text import quoted
 
 BATCH_CELLS = 2**21  # 16 MB of numbers
@@ -61,6 +62,8 @@ class Parquet:
         self.parts: list[Part] = []
         self.n_rows = 0
         self._kinds: dict[str, str | None] = {}
+        self._categories: set[str] = set()
+        self._n_null: Counter[str] = Counter()
         self.header: list[str] = []
         is_folder = isinstance(source, Path) and source.is_dir()
         for file in _files(source) if is_folder else [source]:
@@ -69,6 +72,14 @@ class Parquet:
         if not self.header:
             raise DataError(f"{name} holds no Parquet table. Name a file, or a folder of Parquet files.")
         self.kinds = [self._kinds[column] or "number" for column in self.header]
+        self.declared = Declared(
+            self.n_rows,
+            [
+                "category" if c in self._categories else k
+                for c, k in zip(self.header, self.kinds, strict=True)
+            ],
+            [self.n_rows - self._n_null[column] if self._kinds[column] else 0 for column in self.header],
+        )
 
     def _add(self, file: Any, keys: dict[str, str | None]) -> None:
         with _opened(file) as opened:
@@ -92,12 +103,20 @@ class Parquet:
                     f"Column {quoted(column)} changes type {where}: from {before} to {kind}. "
                     "Write every file with the same types."
                 )
+        self._categories.update(field.name for field in schema if pa.types.is_dictionary(field.type))
+        self._split(file, metadata, keys)
+
+    def _split(self, file: Any, metadata: Any, keys: dict[str, str | None]) -> None:
         groups: list[int] = []
         n_rows = 0
         for group in range(metadata.num_row_groups):
             groups.append(group)
-            n_rows += metadata.row_group(group).num_rows
-            if n_rows * len(header) >= BATCH_CELLS or group == metadata.num_row_groups - 1:
+            stored = metadata.row_group(group)
+            n_rows += stored.num_rows
+            for column in map(stored.column, range(stored.num_columns)):
+                if column.statistics is not None:
+                    self._n_null[column.path_in_schema] += column.statistics.null_count or 0
+            if n_rows * len(self.header) >= BATCH_CELLS or group == metadata.num_row_groups - 1:
                 self.parts.append(Part(file, groups, self.n_rows + 1, keys))
                 self.n_rows, groups, n_rows = self.n_rows + n_rows, [], 0
 

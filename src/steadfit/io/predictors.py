@@ -63,7 +63,7 @@ def _why_not(table: Table, name: str) -> str:
         return column.flaw
     if column.n_filled == 0:
         return "it is empty"
-    if column.n_filled is not None and 2 * column.n_filled < table.n_rows:
+    if 2 * column.n_filled < table.n_rows:
         return f"it is filled in only {column.n_filled:,} of {table.n_rows:,} rows"
     if column.labels:
         n_levels = column.labels.n_levels

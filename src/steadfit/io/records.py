@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from steadfit.errors import DataError
+
 PIECE_BYTES = 2**22  # large enough to outweigh Python's cost per column, small enough to keep threads busy
 MAX_ROW_BYTES = 2**24  # a longer row is a quote that was never closed, or no table at all
 
@@ -50,19 +52,21 @@ class Quotes:
 
 def pieces(read: Callable[[int], bytes], data: bytes, quotes: Quotes) -> Iterator[Piece]:
     """`data` and then the rest of a stream. The last piece is never small, so it holds any footer whole."""
-    while more := read(PIECE_BYTES):
-        if len(more) < PIECE_BYTES:
-            data += more
-            continue
+    unfinished = b""  # the start of a row, which `data` goes on with
+    while len(more := read(PIECE_BYTES)) >= PIECE_BYTES:
+        if b'"' in unfinished or b'"' in data:
+            data, unfinished = unfinished + data, b""
         end = line_start(data, len(data) - 1)  # the last byte may be half of a CR LF
         while (opening := quotes.unclosed(data, end)) is not None:
             end = line_start(data, opening)
         if end:
-            yield Piece(data[:end], False)
-        elif len(data) > MAX_ROW_BYTES:
-            break
-        data = data[end:] + more
-    yield Piece(data, True)
+            yield Piece(b"".join([unfinished, memoryview(data)[:end]]), False)
+            unfinished = b""
+        unfinished, data = unfinished + data[end:], more
+        if len(unfinished) > MAX_ROW_BYTES:
+            yield Piece(unfinished, True)
+            raise DataError(f"A row is over {MAX_ROW_BYTES // 2**20} MB long. Save the file as a CSV table.")
+    yield Piece(unfinished + data + more, True)
 
 
 def line_start(data: bytes, before: int) -> int:

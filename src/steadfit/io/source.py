@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -34,6 +34,12 @@ class Block:
         return Block(self.rows[keep], cells, self.is_data[keep])
 
 
+class Declared(NamedTuple):
+    n_rows: int
+    kinds: list[str]  # number, date, text, category or other, by position
+    n_filled: list[int]  # or more, where the file does not count its nulls
+
+
 class Source(Protocol):
     name: str  # for messages
     header: list[str]  # as in the file; "" where a column has no name
@@ -41,12 +47,8 @@ class Source(Protocol):
     has_bom: bool
 
     @property
-    def kinds(self) -> list[str] | None:
-        """Each column's kind, if the file declares it. Such a file is quick to read again."""
-
-    @property
-    def n_rows(self) -> int:
-        """Where `kinds` is known."""
+    def declared(self) -> Declared | None:
+        """What the file says of its own columns. One that says so is also quick to read again."""
 
     @property
     def notes(self) -> list[str]:

@@ -13,7 +13,7 @@ from steadfit.io.forms import Asked, Conventions, Form
 from steadfit.io.header import column_names
 from steadfit.io.labels import are_codes, fold, tidy
 from steadfit.io.opening import open_source
-from steadfit.io.source import Block, Source
+from steadfit.io.source import Block, Declared, Source
 from steadfit.io.store import Store, Typed
 from steadfit.io.survey import survey
 from steadfit.io.verdict import Column
@@ -99,29 +99,33 @@ class Table:
         }
         self._columns: dict[int, Column] = {}
         self._store: Store | None = None
-        if source.kinds is None:
+        if source.declared is None:
             self._columns, self._store, self.n_rows = survey(source, names, forced, told, keep=True)
         else:
-            self._survey_typed(source.kinds, names, forced, told)
+            self._survey_typed(source.declared, names, forced, told)
         if not self.n_rows:
             raise DataError(f"{source.name} has a header but no rows of data. Export it again with its rows.")
 
     def _survey_typed(
-        self, stored: Sequence[str], names: dict[int, str], forced: dict[int, Asked], told: Conventions
+        self, declared: Declared, names: dict[int, str], forced: dict[int, Asked], told: Conventions
     ) -> None:
         """A file that types its own columns needs a pass only for its text, and for columns in `forced`."""
         unsure = {}
-        for position, kind in enumerate(stored):
+        for position, kind in enumerate(declared.kinds):
+            if kind == "category":
+                forced.setdefault(position, "category")
             if kind == "other":
                 flaw = f"Column {quoted(names[position])} holds lists, bytes or the like. Leave it out."
                 self._columns[position] = Column(Form("text"), flaw=flaw)
-            elif kind == "text" or forced.get(position, kind) != kind:
+            elif kind in ("text", "category") or forced.get(position, kind) != kind:
                 unsure[position] = names[position]
             else:
-                self._columns[position] = Column(Form("date" if kind == "date" else "number"))
+                self._columns[position] = Column(
+                    Form("date" if kind == "date" else "number"), declared.n_filled[position]
+                )
         if unsure:
             self._columns |= survey(self.source, unsure, forced, told, keep=False)[0]
-        self.n_rows = self.source.n_rows
+        self.n_rows = declared.n_rows
 
     @property
     def notes(self) -> list[str]:
@@ -129,7 +133,7 @@ class Table:
         unnamed = [
             f"Column {position + 1} has no name and was left out."
             for position, column in self._columns.items()
-            if position not in named and column.n_filled
+            if position not in named and column.n_filled and not self.source.header[position].startswith("__")
         ]
         asked = (self.describe(name) for name in self.columns if name in self._asked)
         return self.source.notes + unnamed + [note for column in asked for note in column.notes]

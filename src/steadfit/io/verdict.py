@@ -19,7 +19,7 @@ class Column:
     """One column of a file, after every row has been seen."""
 
     form: Form
-    n_filled: int | None = None  # None where the file types the column, so that no pass was needed
+    n_filled: int = 0
     labels: Labels | None = None
     notes: list[str] = field(default_factory=list)
     flaw: str = ""  # why a fit cannot use it, if the user asks for it
@@ -36,9 +36,10 @@ def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, ki
         example = by_row(strays.examples[:1] or read.examples[:1])
         notes, flaw = labels.notes(name), ""
         varied = kind is None and labels.n_levels > min(MAX_CODES, labels.n_filled / 2)
-        if varied and read.count > strays.count:
+        if varied and read.count + strays.count > 2 * seen(tally, [Shape.TEXT]).count:
             flaw = (
-                f"Column {name} mixes {noun} with other text, in {by_row(strays.examples, strays.count)}: "
+                f"Column {name} mixes {noun} with cells written otherwise, "
+                f"in {by_row(strays.examples, strays.count)}: "
                 f"over {1 - TYPED_SHARE:.0%} of its cells. Correct or empty those cells, "
                 "or mark it --categorical."
             )

@@ -31,7 +31,7 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["
 
 
 class Workbook:
-    separator, has_bom, kinds, n_rows = ",", False, None, 0
+    separator, has_bom, declared = ",", False, None
 
     def __init__(self, stream: IO[bytes], name: str, sheet: str | int | None, decimal: str | None) -> None:
         self.name, self._decimal = name, decimal or "."

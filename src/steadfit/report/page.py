@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from collections.abc import Collection
+from collections import Counter
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -17,6 +17,7 @@ from matplotlib.image import imsave
 from matplotlib.transforms import Bbox
 
 from steadfit.report.plots import BAD, FAR, KEPT
+from steadfit.results.design import Design
 from steadfit.results.text import counted, number, percent, shortened
 
 WORST_ROWS = 20  # more are for --outliers
@@ -26,8 +27,8 @@ DOTS_PER_INCH = 140  # sharp on a dense screen, and under 1 MB for all four plot
 MAX_NOTES = 200  # keeps the page small however many columns the file has
 
 
-def render(result: Any, source: str, dates: Collection[str] = ()) -> str:
-    """The page for a `steadfit.Result`, fitted to the file named `source`, whose date columns are `dates`."""
+def render(result: Any, source: str) -> str:
+    """The page for a `steadfit.Result`, fitted to the file named `source`."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -37,8 +38,7 @@ def render(result: Any, source: str, dates: Collection[str] = ()) -> str:
     return template.render(
         result=result,
         source=source,
-        dates=dates,
-        headlines=_headlines(result.input_columns, table),
+        headlines=_headlines(result._model.design, table),
         findings=summary.findings,
         notes=summary.notes[:MAX_NOTES],
         n_notes=len(summary.notes),
@@ -51,23 +51,31 @@ def render(result: Any, source: str, dates: Collection[str] = ()) -> str:
     )
 
 
-def _headlines(inputs: Collection[str], table: Any) -> list[dict[str, Any]]:
-    """The clearest effect of each of a few columns. One that interacts has no single effect."""
-
-    def split(term: str) -> tuple[str, str]:
-        column, _, level = (term, "", "") if term in inputs else term.partition("[T.")
-        return ("", "") if column not in inputs or "]:" in level else (column, level[:-1])
-
-    compound = " ".join(term for term in table.index if term != "Intercept" and not split(term)[0])
-    clear = table[table.p_value < SIGNIFICANT]
+def _headlines(design: Design, table: Any) -> list[dict[str, Any]]:
+    """The clearest effect of each of a few columns. A transformed or interacting one has no single effect."""
+    terms = Counter(
+        column
+        for _, blocks in design.terms
+        for v in {v for b in blocks for v, _ in b}
+        for column in design.variables[v].columns
+    )
     found: dict[str, dict[str, Any]] = {}
+    clear = table[table.p_value < SIGNIFICANT]
+    blocks = {name: block for name, (_, _, block) in zip(design.names, design.layout, strict=True)}
     for row in clear.iloc[np.argsort(-clear.statistic.abs().to_numpy(), kind="stable")].itertuples():
-        column, level = split(row.Index)
-        if column and column not in compound:
-            low, high = sorted([abs(row.lower), abs(row.upper)])
-            found.setdefault(
-                column, {"column": column, "level": level, "size": row.estimate, "range": (low, high)}
-            )
+        if len(block := blocks.get(row.Index, ())) != 1:
+            continue
+        variable, against_baseline = design.variables[block[0][0]], block[0][1]
+        if variable.code or terms[variable.columns[0]] > 1:
+            continue
+        effect = {"column": variable.columns[0], "size": row.estimate, "is_date": variable.origin is not None}
+        effect["range"] = sorted([abs(row.lower), abs(row.upper)])
+        if variable.categorical:
+            if not against_baseline or variable.coding.matrix is not None:
+                continue
+            effect["level"] = row.Index.removeprefix(f"{variable.name}[T.")[:-1]
+            effect["baseline"] = variable.levels[variable.coding.baseline]
+        found.setdefault(variable.name, effect)
     return list(found.values())[:HEADLINES]
 
 
