@@ -143,7 +143,15 @@ def test_rows_that_a_transform_loses_are_not_lost_in_silence():
 @pytest.mark.parametrize("estimand", ["mean", "typical"])
 @pytest.mark.parametrize(
     ("formula", "n"),
-    [("y ~ 1", 50), ("y ~ 0 + x", 50), ("y ~ x + z", 1), ("y ~ x + z", 3), ("y ~ x + z", 4), ("y ~ g", 9)]
+    [
+        ("y ~ 1", 50),
+        ("y ~ 0 + x", 50),
+        ("y ~ x + z", 1),
+        ("y ~ x + z", 3),
+        ("y ~ x + z", 4),
+        ("y ~ g", 9),
+        ("y ~ x * g * h", 6),
+    ]
     + [(f"{response} ~ x + z", 50) for response in ("line", "flat", "mostly", "binary", "gross")],
 )
 def test_degenerate_fits_go_all_the_way_through(formula, n, estimand, tmp_path):
@@ -152,11 +160,11 @@ def test_degenerate_fits_go_all_the_way_through(formula, n, estimand, tmp_path):
     result = steadfit.fit(formula, frame, estimand)
     assert str(result.summary()).startswith("Robust regression")
     assert len(result.outliers()) == result.n_outliers
-    assert result.tidy()["std_error"].isna().all() == (n <= 3)
-    assert len(result.wald_terms()) <= 2
+    assert result.tidy()["std_error"].isna().all() == (unsure := n <= len(result.coef))
+    assert result.wald_terms()["df"].sum() <= len(result.coef)
     result.save(tmp_path / "m.json")
     bands = steadfit.load(tmp_path / "m.json").predict(frame, "prediction")
-    assert np.isfinite(bands.to_numpy()[:, : 1 if n <= 3 else 3]).all()
+    assert np.isfinite(bands.to_numpy()[:, : 1 if unsure else 3]).all()
 
 
 def test_a_result_can_be_pickled():
@@ -219,6 +227,7 @@ def test_bad_data_names_its_cause():
         (table().to_numpy(), "not ndarray"),
         (table().rename(columns={"z": "x"}), "2 columns are named 'x'"),
         (table().assign(x=[[1]] * 400), "lists"),
+        (table().astype({"x": str}), "'x' has another level in almost every row"),
     ]:
         with pytest.raises(DataError, match=message):
             steadfit.fit("y ~ x", data)

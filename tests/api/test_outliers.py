@@ -41,7 +41,7 @@ def test_a_rare_level_is_not_far():
 def test_a_cell_is_named_through_transforms_and_interactions():
     frame = table()
     frame.loc[0, "x"], frame.loc[1, "z"], frame.loc[2, "y"] = 99_999, 99_999, 99_999
-    bad = steadfit.fit("y ~ x * g + poly(z, 2)", frame).outliers()
+    bad = steadfit.fit("I(2 * y) ~ x * g + poly(z, 2)", frame).outliers()
     assert bad.loc[[0, 1, 2], "cell"].tolist() == ["x", "z", "y"]
 
 

@@ -161,6 +161,14 @@ def test_clustered_errors_are_close_to_bell_and_mccaffrey(batch):
     assert (inference.df <= len(members) - 1).all()
 
 
+def test_a_clusters_own_effect_is_not_called_certain():
+    X, y = problem(600)
+    group = np.arange(600) % 10
+    X = np.c_[X, group[:, None] == np.arange(1, 10)]
+    clustered, plain = (np.diag(covariance(run(X, y, group=g)))[4:] for g in (group, None))
+    assert clustered == pytest.approx(plain, rel=0.2)
+
+
 def test_one_cluster_is_refused():
     with pytest.raises(DataError, match="one cluster"):
         run(*problem(), group=np.zeros(60, dtype=int))

@@ -103,6 +103,10 @@ def test_awkward_names_are_only_names():
     ]
 
 
+def test_a_dot_never_holds_the_response():
+    assert list(design("center(y) ~ .", table(30)[["y", "x"]])) == ["x"]
+
+
 def test_a_column_name_is_never_run(tmp_path):
     name = f"`+open(r'{tmp_path / 'ran'}', 'w')+`"
     frame = table(60)[["y", "x"]].rename(columns={"x": name})

@@ -30,6 +30,7 @@ FORMULAS = {
     '"y ~ " + "*".join(xs)': "too many terms",
     '"y ~ (" + "+".join(xs) + ")**12"': "too many terms",
     '"y ~ x0**99999999999"': "too many terms",
+    '"y ~ ." + "+." * 20_000': "too many terms",
     '"y ~ " + ":".join(xs)': "up to 10 variables",
     '"y ~ " + "x0 + " * 20_000': "longer than 50,000",
     '"y ~ I(" + "(" * 20_000 + "x0" + ")" * 20_001': "cannot be read",

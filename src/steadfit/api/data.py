@@ -33,6 +33,8 @@ def opened(data: Any, reader_options: Mapping[str, Any]) -> Any:
         raise OptionError(
             f"{next(iter(reader_options))!r} is not an option here. Reading options need a path."
         )
+    if isinstance(data, pd.Series):  # one row
+        return pd.DataFrame([data])
     if isinstance(data, Mapping):
         return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
     if library(data) == "polars" and hasattr(data, "lazy"):

@@ -62,6 +62,8 @@ def fit(
     -------
     Result
     """
+    if not isinstance(formula, str):
+        raise OptionError('The first argument must be a formula, such as "price ~ carat + cut".')
     plan = partial(plan_formula, formula, context or {})
     options = _options(estimand, contamination, max_iter, random_state)
     return _fit(plan, opened(data, reader_options), estimand, weights, weight_kind, cluster, options, ())

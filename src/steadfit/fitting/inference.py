@@ -18,7 +18,7 @@ from steadfit.core.plane import Plane
 from steadfit.core.whitening import Whitening
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit, Judge
-from steadfit.fitting.inference_clusters import ClusterSums, sum_by_cluster, without_own_pull
+from steadfit.fitting.inference_clusters import ClusterSums, clustered_meat, sum_by_cluster
 from steadfit.fitting.inference_solve import Normal, normal_equations, solve, triangle
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
@@ -108,8 +108,8 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
         if (n_clusters := int(informed.sum())) < 2:
             raise DataError("All rows are in one cluster. Cluster-robust errors need at least two.")
         pulled = rows.map_reduce(partial(_pull, lens, groups, sums[:, :p])).merged()[1]
-        scores = without_own_pull(sums[:, :p], pulled)
-        meat, fourth, df = meat + scores.T @ scores, (sums[:, p:] ** 2).sum(0), min(df, n_clusters - 1)
+        meat = clustered_meat(sums[:, :p], pulled, meat)
+        fourth, df = (sums[:, p:] ** 2).sum(0), min(df, n_clusters - 1)
 
     values, vectors = np.linalg.eigh(np.nan_to_num(np.eye(p) + middle.bend))
     bread = vectors / np.maximum(values, FLATTEST * max(slope / weight, FLATTEST)) @ vectors.T
@@ -135,7 +135,8 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
 
 def _centre(whitening: Whitening) -> Array:
     """A point in the middle of the rows: sums of squares about its fitted value lose no digits."""
-    size = np.where(whitening.aliased, 1, np.abs(whitening.matrix).max(0, initial=0))
+    size = np.abs(whitening.matrix).max(0, initial=0)
+    size[size == 0] = 1
     return np.asarray(np.linalg.lstsq(whitening.matrix[1:] / size, -whitening.shift[1:])[0] / size)
 
 
@@ -170,12 +171,10 @@ def _middle(lens: _Lens, directions: Array, variance: float, chunk: Chunk) -> _M
     np.square(influence, out=influence)
     squared = copies * v * v
     clusters: ClusterSums | int = 0
-    if chunk.group is None:
-        U *= np.sqrt(squared * np.where(alone, variance, r * r / free))
-    else:
+    if chunk.group is not None:
         terms = np.vstack([U * (copies * v * r), influence * (squared * ~alone)])
         clusters = sum_by_cluster(chunk.group, terms.T)
-        U = U[:, alone] * np.sqrt(squared[alone] * variance)
+    U *= np.sqrt(squared * np.where(alone, variance, r * r / free))
     second = influence @ squared
     fourth = np.square(influence, out=influence) @ (squared * v * v / free)
     return _Middle(bend, U @ U.T, np.array([second, fourth]), int(alone.sum()), clusters)

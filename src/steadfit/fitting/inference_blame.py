@@ -21,8 +21,9 @@ from steadfit.rows import Chunk
 RESPONSE = -1  # in place of an input's number
 LARGEST = 1e120  # cells are capped here, so that squared lengths are finite
 DOUBT = 9.0  # by how much of |v|^2 an input must beat the response, which can explain any residual
-RARE = 1e-4  # normal rows that are called far
-EXACT = 1e-9  # of the plane's own spread: stands in for a scale of zero
+RARE = 1e-4  # the share of normal rows that are called far
+SEVERAL = 4.0  # a corrected row is still wrong if it is twice as far as those, so this much in squares
+EXACT = 1e-6  # of the plane's own spread: stands in for a scale of zero
 
 
 class Verdicts(NamedTuple):
@@ -39,7 +40,8 @@ class Geometry:
     fit: Fit
     unit: float  # of residuals
     measured: Array  # (p, k): an orthonormal basis of the directions in which measured inputs move z
-    inputs: tuple[tuple[int, ...], ...]  # the columns of X that depend on each input
+    inputs: Sequence[Sequence[int]]  # the columns of X that depend on each input
+    bases: Sequence[Array]  # orthonormal, of the subspace in which each input moves v
 
     @property
     def far(self) -> float:
@@ -56,40 +58,48 @@ class Geometry:
         return (chunk.y - self.fit.plane(chunk.X)) / self.unit, np.linalg.norm(along(chunk.X), axis=0)
 
     def blame(self, chunk: Chunk) -> Verdicts:
-        capped, n = _capped(chunk), len(chunk)
-        V = np.vstack([self.fit.whitening(capped.X), self.locate(capped)[0]])
-        moves = np.vstack([self.fit.whitening.matrix, -self.fit.plane.coef / self.unit])
-        left = np.einsum("ij,ij->j", V[:-1], V[:-1])
-        cost, culprit = left.copy(), np.full(n, RESPONSE)
-        value, suggested = chunk.y.copy(), np.full(n, np.nan)
-        for k, columns in enumerate(self.inputs):
-            basis = _basis(moves[:, columns])
-            rest = V - basis @ (basis.T @ V)
-            unexplained = np.einsum("ij,ij->j", rest, rest)
+        V = self._points(_capped(chunk))
+        left = _squares(V[:-1])  # by a corrected response
+        culprit, value, suggested = np.full(len(chunk), RESPONSE), chunk.y.copy(), np.full(len(chunk), np.nan)
+        if self.inputs and len(chunk):
             # Each further column is one more free number, which explains something by chance.
-            better = (total := unexplained + DOUBT + 2 * (basis.shape[1] - 1)) < cost
-            if basis.size and better.any():
-                cost[better], left[better], culprit[better] = total[better], unexplained[better], k
-                value[better] = chunk.X[better, columns[0]]
-                suggested[better] = self._suggest(chunk.select(better), moves, columns)
-        return Verdicts(culprit, left > 4 * chdtri(len(V), RARE), value, suggested)
+            gains = [_squares(basis.T @ V) - 2 * basis.shape[1] for basis in self.bases]
+            suspect = np.argmax(gains, axis=0)
+            for k in np.unique(suspect):
+                rows, basis, (first, *others) = np.flatnonzero(suspect == k), self.bases[k], self.inputs[k]
+                rest = _squares(V[:, rows] - basis @ (basis.T @ V[:, rows]))
+                guilty = rest + DOUBT + 2 * len(others) < left[rows]
+                rows = rows[guilty]
+                culprit[rows], left[rows], value[rows] = k, rest[guilty], chunk.X[rows, first]
+                suggested[rows] = np.nan if others else self._suggest(chunk.select(rows), first)
+        return Verdicts(culprit, left > SEVERAL * chdtri(len(V), RARE), value, suggested)
 
-    def _suggest(self, chunk: Chunk, moves: Array, columns: tuple[int, ...]) -> Array:
-        if len(columns) > 1:
-            return np.full(len(chunk), np.nan)
-        X, move = chunk.X.copy(), moves[:, columns[0]]
-        X[:, columns[0]] = 0  # starting from the gross value would lose every digit
-        V = np.vstack([self.fit.whitening(X), (chunk.y - self.fit.plane(X)) / self.unit])
-        return np.asarray(-(move @ V) / (move @ move))
+    def _points(self, chunk: Chunk) -> Array:
+        return np.vstack([self.fit.whitening(chunk.X), (chunk.y - self.fit.plane(chunk.X)) / self.unit])
+
+    def _suggest(self, chunk: Chunk, column: int) -> Array:
+        X, move = chunk.X.copy(), _moves(self.fit, self.unit)[:, column]
+        X[:, column] = 0  # starting from the gross value would lose every digit
+        return np.asarray(-(move @ self._points(replace(chunk, X=X))) / (move @ move))
 
 
 def geometry(fit: Fit, noise: float, inputs: Sequence[Sequence[int]]) -> Geometry:
     """`noise` is the size of an ordinary residual."""
     matrix = fit.whitening.matrix
     spread = np.abs(fit.plane.coef / np.where(fit.whitening.aliased, np.inf, np.hypot.reduce(matrix, axis=0)))
-    unit = float(np.fmax(noise, EXACT * spread.max(initial=0))) or 1.0
+    unit = float(np.fmax(noise, EXACT * np.nanmax(spread, initial=0))) or 1.0
     measured = _basis(matrix[:, sorted({j for columns in inputs for j in columns})])
-    return Geometry(fit, unit, measured, tuple(map(tuple, inputs)))
+    moves = _moves(fit, unit)
+    return Geometry(fit, unit, measured, inputs, [_basis(moves[:, columns]) for columns in inputs])
+
+
+def _moves(fit: Fit, unit: float) -> Array:
+    """How v changes with each column of X."""
+    return np.vstack([fit.whitening.matrix, -fit.plane.coef / unit])
+
+
+def _squares(V: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->j", V, V))
 
 
 def _basis(directions: Array) -> Array:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from steadfit import __version__
 from steadfit.arrays import Array
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
@@ -34,7 +34,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "written_by": __version__,
+        "written_by": metadata.version("steadfit"),
         "fit": asdict(facts) | {"r_squared": _numbers(facts.r_squared), "scale": _numbers(facts.scale)},
         "inputs": design.kinds,
         "variables": [_variable(variable, design.kinds) for variable in design.variables],

@@ -74,4 +74,5 @@ def analyse(plan: Plan, source: Source, estimand: Estimand, counts: bool, option
         sentences = tuple(findings(model, plan, found, inference, gap, fit.status))
     warn_about(fit, design.names)
     model = replace(model, facts=replace(facts, findings=sentences))
-    return Diagnosis(model, rows, fit, inference.noise, source.index)
+    cell = plan.response.columns[0] if len(plan.response.columns) == 1 else plan.response.name
+    return Diagnosis(model, rows, fit, inference.noise, source.index, cell)

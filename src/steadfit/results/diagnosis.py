@@ -53,6 +53,7 @@ class Diagnosis:
     fit: Fit
     noise: float  # the size of an ordinary residual
     index: Callable[[Any], pd.Index]
+    response_cell: str
 
     @cached_property
     def _geometry(self) -> Geometry:
@@ -61,7 +62,7 @@ class Diagnosis:
 
     def outliers(self, top: int | None, harmless: bool) -> pd.DataFrame:
         found = self.rows.map_reduce(partial(_examine, self._geometry, top, harmless)).sorted()
-        cells = np.array([*self.model.design.numeric_inputs(), self.model.facts.response], dtype=object)
+        cells = np.array([*self.model.design.numeric_inputs(), self.response_cell], dtype=object)
         fault = np.where(found["bad"], np.where(found["culprit"] == RESPONSE, "response", "input"), "none")
         columns = {
             "actual": found["actual"],
@@ -118,8 +119,12 @@ def _examine(geometry: Geometry, top: int | None, harmless: bool, chunk: Chunk) 
     bad = geometry.fit.judge.outliers(chunk)
     shown = bad | (geometry.locate(chunk)[1] > geometry.far) if harmless else bad
     chunk = chunk.select(shown)
-    facts = {"label": chunk.label, "actual": chunk.y, "bad": bad[shown], **_locate(geometry, chunk)}
-    return _Worst((facts | geometry.blame(chunk)._asdict(),), top)
+    facts = {"row": np.arange(len(chunk)), "bad": bad[shown], **_locate(geometry, chunk)}
+    facts = _Worst((facts,), top).sorted()
+    chunk = chunk.select(facts.pop("row"))
+    return _Worst(
+        ({"label": chunk.label, "actual": chunk.y, **facts, **geometry.blame(chunk)._asdict()},), top
+    )
 
 
 def _thin(geometry: Geometry, rate: float, bad_rate: float, chunk: Chunk) -> tuple[list[Any], _Worst]:

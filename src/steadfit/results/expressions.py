@@ -24,7 +24,7 @@ class Resolver(ast.NodeTransformer):
         self, columns: Sequence[str], stand_ins: Mapping[str, str], context: Mapping[str, Any]
     ) -> None:
         self.columns, self.stand_ins = columns, stand_ins
-        self.functions = {*FUNCTIONS, *CASTS, "np", *STATEFUL, *CONTRASTS, *context}
+        self.functions = {*FUNCTIONS, *CASTS, "str", "np", *STATEFUL, *CONTRASTS, *context}
         self.used: list[str] = []
 
     def column(self, name: str) -> ast.Name:

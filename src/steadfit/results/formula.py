@@ -19,6 +19,8 @@ from steadfit.errors import OptionError
 from steadfit.results.limits import MAX_COLUMNS, MAX_FORMULA_CHARACTERS, MAX_PRODUCTS
 from steadfit.results.text import printable
 
+COPY = 0.01  # what copying a term costs the parser, beside forming one
+
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.]*")
 _PIECE = re.compile(r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|`(?P<quoted>[^`]*+)`|(?P<word>[\w.]+)""")
 _OPERATOR_WORDS = {"in", "and", "or", "not", "is", "if", "else", "True", "False", "None"}
@@ -43,8 +45,6 @@ class Formula:
 
 def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
     """Expand a formula. `dot` lists the columns that `.` may stand for."""
-    if not isinstance(formula, str):
-        raise OptionError('The first argument must be a formula, such as "price ~ carat + cut".')
     if len(formula) > MAX_FORMULA_CHARACTERS:
         raise OptionError(f"The formula is longer than {MAX_FORMULA_CHARACTERS:,} characters. Use `y ~ .`.")
     tokens: dict[str, str] = {}
@@ -77,7 +77,7 @@ def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
 
     removed: list[Any] = []
     try:
-        sides = _parser(removed).get_terms(hidden, context=context)
+        sides = _parser(removed, len(dot)).get_terms(hidden, context=context)
     except OptionError:
         raise
     except Exception as error:  # formulaic lets many kinds through, from Python's parser and its own
@@ -95,11 +95,11 @@ def parse(formula: str, columns: Sequence[str], dot: Sequence[str]) -> Formula:
     )
 
 
-def _parser(removed: list[Any]) -> Any:
+def _parser(removed: list[Any], n_dot: int) -> Any:
     """formulaic's parser, made to count products before it forms them, and to list the factors it removes."""
     from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
 
-    formed = 0
+    formed = 0.0
 
     def bounded(symbol: str, expand: Callable[..., Any], *sides: Any, context: Any = None) -> Any:
         nonlocal formed
@@ -110,6 +110,7 @@ def _parser(removed: list[Any]) -> Any:
             formed += len(sides[0]) * len(sides[1])
         elif symbol == "-":
             removed.extend(factor for term in sides[-1] for factor in term.factors)
+        formed += n_dot if symbol == "." else COPY * sum(map(len, sides))
         if formed > MAX_PRODUCTS or (
             symbol != "~" and max(map(len, sides), default=0) > 2 * MAX_COLUMNS  # some may yet be taken away
         ):

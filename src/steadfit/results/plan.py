@@ -76,7 +76,8 @@ def plan_columns(
 def plan_formula(
     text: str, context: Mapping[str, Any], columns: Sequence[str], weights: str | None, cluster: str | None
 ) -> Plan:
-    formula = parse(text, columns, [column for column in columns if column not in (weights, cluster)])
+    dot = [column for column in columns if column not in (weights, cluster)]
+    formula = parse(text, columns, dot)
     contrasts: dict[str, dict[str, Any]] = {}
 
     def variable(piece: Piece) -> Variable:
@@ -87,7 +88,10 @@ def plan_formula(
         match tree:
             case ast.Call(ast.Name("C"), [tree, *rest], options):
                 contrasts[piece.name] = _options(piece.name, rest, options, context)
-        code = ast.unparse(resolver.visit(tree))
+        try:
+            code = ast.unparse(resolver.visit(tree))
+        except RecursionError as error:
+            raise OptionError(f"{quoted(piece.name)} is nested too deeply. Make it a column.") from error
         if not resolver.used:
             raise OptionError(f"{quoted(piece.name)} uses no column of the data. Add it to the data as one.")
         called = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
@@ -100,16 +104,15 @@ def plan_formula(
             categorical=piece.name in contrasts,
         )
 
+    response = variable(formula.response)
+    if response.code is not None:  # formulaic does not see a column inside center(), and leaves it in `.`
+        formula = parse(text, columns, [column for column in dot if column not in response.columns])
     for piece in formula.removed:  # a misspelt one would leave its column in the model
         variable(piece)
     pieces = {piece: None for term in formula.terms for piece in term}
     position = {piece: v for v, piece in enumerate(pieces)}
     terms = tuple(tuple(position[piece] for piece in term) for term in formula.terms)
-    try:
-        response, *variables = map(variable, (formula.response, *pieces))
-    except RecursionError as error:
-        raise OptionError("An expression in the formula is nested too deeply. Make it a column.") from error
-    return Plan(response, tuple(variables), terms, text, weights, cluster, contrasts)
+    return Plan(response, tuple(map(variable, pieces)), terms, text, weights, cluster, contrasts)
 
 
 def _options(

@@ -23,6 +23,11 @@ from steadfit.results.variables import Coding, Variable
 from steadfit.rows.base import add, require_rows
 
 STATE_ROWS = 500_000  # centres, scales and knots come from all rows, or from this many of a longer table
+ONE_EACH = 0.9  # levels per row, past which a column names its rows instead of grouping them
+FEW_LEVELS = 20  # a table this small may well have one row per level
+_NOT_A_CATEGORY = (
+    "If it is an identifier, leave it out or use it as the cluster; if it holds numbers, convert it."
+)
 
 
 class Survey(NamedTuple):
@@ -108,6 +113,11 @@ def survey(plan: Plan, source: Source, whole_weights: bool) -> Survey:
             f"None of the {counted(total.n_read)} can be used: {total.causes}. "
             "Leave that column out, or fill it in."
         )
+    for variable, levels in zip(plan.variables, total.levels, strict=True):
+        if len(levels) > max(FEW_LEVELS, ONE_EACH * total.n_usable) and not whole_weights:
+            raise DataError(
+                f"{quoted(variable.name)} has another level in almost every row. {_NOT_A_CATEGORY}"
+            )
     return total
 
 
@@ -145,8 +155,7 @@ def _require_few(variable: Variable, n_levels: int) -> None:
     if n_levels > MAX_COLUMNS:
         raise DataError(
             f"{quoted(variable.name)} has at least {n_levels:,} levels, and a design may have "
-            f"{MAX_COLUMNS:,} columns. If it is an identifier, leave it out or use it as the cluster; if it "
-            "holds numbers, convert it."
+            f"{MAX_COLUMNS:,} columns. {_NOT_A_CATEGORY}"
         )
 
 
