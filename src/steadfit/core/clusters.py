@@ -23,6 +23,7 @@ SHELL_EDGE = 1.5  # median norms: the same for the distance from the centre
 GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to show a gap
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
+ROW_RANKS = np.array([0.02, 0.55, 0.65, 0.75, 0.8, 0.85, 0.9, 0.94, 0.97, 0.99])  # by norm: mostly long rows
 SLAB_PREFERENCE = (
     0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
 )
@@ -121,7 +122,8 @@ def _guesses(Z: Array, norm: Array) -> list[Array]:
 
     A cluster's rows differ from the rest in norm. Weighted by it, the extreme eigenvectors of the second moment
     point at a cluster or a balanced pair. The mean row points at a large single cluster, which has no excess
-    kurtosis to show, but skews its direction: power iteration on the third moment finds that.
+    kurtosis to show, but skews its direction: power iteration on the third moment finds that. And
+    where the dimension is low, some single row lies in the cluster and points at it.
     """
     weight = np.minimum(norm, 2 * median(norm)) ** 2
     weight -= weight.mean()
@@ -131,4 +133,4 @@ def _guesses(Z: Array, norm: Array) -> list[Array]:
         square = np.square(u @ Z)
         square = np.minimum(square * (len(square) / (square.sum() + 1e-30)), 9)
         u = Z @ (square - square.sum() / len(square))
-    return [vectors[:, 0], vectors[:, -1], u]
+    return [vectors[:, 0], vectors[:, -1], u, *Z.T[np.argsort(norm)[(ROW_RANKS * len(norm)).astype(int)]]]

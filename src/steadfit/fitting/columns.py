@@ -11,9 +11,7 @@ from steadfit.core.humps import DEEP, WIDE, first_valley, histogram
 from steadfit.core.scales import MAD_TO_SD, middle
 
 MIN_DISTINCT = 8  # with fewer values a column is a code, whose rare values look exactly like clusters
-SMALL_DEVIATION = (
-    0.1  # the quantile that scales a mostly-constant column: low, as codes can outnumber its data
-)
+MAX_LEVEL_RATIO = 500  # a 0/1 column in which a mean of 0.002 fills the gaps has values this far apart
 FAR = 25.0  # scales: a nearer hump in a column is another kind of row, not a slip of the hand
 ALWAYS_FAR = 1e4  # scales: squares of larger cells would swamp the others
 SQUARABLE = 1e7  # scales: the most that a Gram matrix can hold beside ordinary cells
@@ -40,11 +38,10 @@ def describe_columns(X: Array, evidence: float) -> Columns:
     deviation.sort()
     scale = MAD_TO_SD * middle(deviation)
     continuous = (scale > 0) & (n_distinct >= MIN_DISTINCT)
-    for j in np.flatnonzero(scale == 0):
-        tied = np.searchsorted(deviation[j], 0, side="right")
-        scale[j] = deviation[j, min(n - 1, tied + int(SMALL_DEVIATION * (n - tied)))]
+    for j in np.flatnonzero(~continuous):
+        scale[j] = _usual_size(deviation[j])
     largest = deviation[:, -1] / scale
-    limit = np.clip(UNSEEN * largest, FAR, ALWAYS_FAR)
+    limit = np.clip(UNSEEN * largest, np.where(continuous, 0, FAR), ALWAYS_FAR)
     if (wide := np.flatnonzero(largest > FAR)).size:
         limit[wide] = np.minimum(
             limit[wide], _gross_hump(deviation[wide, n // 2 :] / scale[wide, None], evidence)
@@ -59,12 +56,21 @@ def describe_columns(X: Array, evidence: float) -> Columns:
     return columns
 
 
-def redescribe(columns: Columns, which: Mask, X: Array, evidence: float) -> Columns:
-    """The description with the columns `which` taken from other rows."""
-    part = describe_columns(X[:, which], evidence)
-    centre, scale, reach = columns.centre.copy(), columns.scale.copy(), columns.reach.copy()
-    centre[which], scale[which], reach[which] = part.centre, part.scale, part.reach
-    return Columns(centre, scale, columns.continuous, reach)
+def _usual_size(deviation: Array) -> float:
+    """The scale of a discrete or mostly-constant column, from its sorted deviations.
+
+    Codes like 999 can outnumber a dummy's 1s, and so can a small mean that fills its gaps. A code is a whole
+    multiple of the real values; a real value is hardly ever a whole multiple of such a mean.
+    """
+    sizes = deviation[np.searchsorted(deviation, 0, side="right") :]
+    if not len(sizes):
+        return 0.0
+    sizes = sizes[: np.searchsorted(sizes, MAX_LEVEL_RATIO * sizes[len(sizes) // 10])]
+    size = float(sizes[(len(sizes) - 1) // 2])
+    far = sizes[np.searchsorted(sizes, FAR * size) :]
+    if len(far) and (far == (value := far[len(far) // 2])).sum() > len(far) / 2 > 1:
+        return size if np.isclose(value / size, round(value / size)) else float(value)
+    return size
 
 
 def _gross_hump(size: Array, evidence: float) -> Array:

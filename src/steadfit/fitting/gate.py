@@ -6,7 +6,7 @@ as a whole, since one by one some of their rows agree by luck, and those pull th
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from steadfit.core.plane import Plane
 from steadfit.core.scales import column_norms, median, residual_scale
 from steadfit.core.whitening import Whitening
 from steadfit.fitting.columns import Columns, has_gross_cell
+from steadfit.fitting.leverage import Leverage
 from steadfit.fitting.ties import fill_in_codes
 from steadfit.rows import Chunk
 
@@ -27,7 +28,6 @@ CLUSTER_OFFSET = (
 )
 CLUSTER_SPREAD = 2.5  # a cluster's residuals lie within this many of their own scales of its offset
 FRINGE = 0.5  # of the way to a cluster's edge: from here on, a row with the cluster's residual is one of it
-MAX_LEVEL_RATIO = 500  # a 0/1 column in which a mean of 0.002 fills the gaps has values this far apart
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,17 @@ class Rejected:
 class Gate:
     witness: Witness
     columns: Columns
+    leverage: Leverage
     far_response: float  # in the units of y; infinite where no gross cell is believed
     rejected: tuple[Rejected, ...]
     codes: Array  # responses that stand for "missing"
 
+    def is_far(self, X: Array) -> Mask:
+        return has_gross_cell(X, self.columns) | self.leverage.breaks_relation(X)
+
     def admits(self, chunk: Chunk) -> Mask:
         X, y = chunk.X, chunk.y
-        admitted = ~has_gross_cell(X, self.columns)
+        admitted = ~self.is_far(X)
         if self.far_response < np.inf and len(far := np.flatnonzero(~admitted)):
             admitted[far] = _vouched(X[far], y[far], self.witness, self.columns, self.far_response)[1]
         if self.rejected:
@@ -84,7 +88,13 @@ class Gate:
 
 
 def build_gate(
-    sample: Chunk, gross: Mask, clusters: list[Cluster], witness: Witness, columns: Columns, evidence: float
+    sample: Chunk,
+    gross: Mask,
+    clusters: list[Cluster],
+    witness: Witness,
+    columns: Columns,
+    leverage: Leverage,
+    evidence: float,
 ) -> Gate:
     X, y = sample.X, sample.y
     r = y - witness.plane(X)
@@ -108,7 +118,8 @@ def build_gate(
     codes = fill_in_codes(y[~gross], r[~gross], evidence)
     return Gate(
         witness,
-        _spare_levels(X[gross], y[gross], witness, columns),
+        columns,
+        leverage,
         far_response,
         tuple(rejected),
         codes,
@@ -123,7 +134,8 @@ def _vouched(
     The response must be one that only the gross cells could account for. Otherwise they are taken for typos,
     however well a weak predictor lets them fit.
     """
-    mended = np.where(np.abs(X - columns.centre) > columns.reach, columns.centre, X)
+    gross = np.abs(X - columns.centre) > columns.reach
+    mended = np.where(gross | ~gross.any(1, keepdims=True), columns.centre, X)
     without, tolerance = np.abs(y - witness.plane(mended)), witness.tolerance(X)
     checked = (without > np.maximum(tolerance, far_response)) & (tolerance < MAX_DOUBT * witness.scale)
     return checked, checked & (np.abs(y - witness.plane(X)) <= tolerance)
@@ -142,15 +154,3 @@ def _offset(
     disagrees = offset > witness.scale * max(CLUSTER_OFFSET, witness.allowed * error)
     unnatural = offset > CLUSTER_SPREAD * spread or offset > 0.7 * median(np.abs(deviation))
     return (offset, spread) if disagrees and unnatural else None
-
-
-def _spare_levels(X: Array, y: Array, witness: Witness, columns: Columns) -> Columns:
-    """In a discrete column, the far values may be the real ones. Widen its range if their rows agree."""
-    reach = columns.reach.copy()
-    deviation = np.abs(X - columns.centre)
-    cells = (deviation > reach) & (deviation < MAX_LEVEL_RATIO * columns.scale) & ~columns.continuous
-    for j in np.flatnonzero(cells.any(0)):
-        held = cells[:, j]
-        if (np.abs(y[held] - witness.plane(X[held])) <= witness.tolerance(X[held])).mean() > 0.5:
-            reach[j] = 2 * median(deviation[held, j])
-    return replace(columns, reach=reach)

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.core import bisquare
-from steadfit.core.humps import CENTRES, histogram
+from steadfit.core.humps import CENTRES, first_valley, histogram
 from steadfit.core.plane import Plane
 from steadfit.core.s_estimate import solve
 from steadfit.core.scales import m_scale
@@ -18,6 +18,9 @@ from steadfit.core.whitening import Whitening
 from steadfit.rows import Chunk, Rows
 
 MIN_CURVATURE = 0.55  # of the weight: above a half, a step with a fresh Hessian cannot raise the loss
+HUMP_START = 2.0  # scales: a valley may begin here
+FAR_HUMP = 4.0  # scales: a nearer hump is within the bisquare's reach by design, and stays so
+MIN_REACH = 3.0  # scales: a bisquare that ends here is still 77% efficient
 STALE = 0.3  # a Hessian is formed again once its steps shrink by less than this factor
 
 
@@ -25,6 +28,7 @@ STALE = 0.3  # a Hessian is formed again once its steps shrink by less than this
 class Estimate:
     plane: Plane
     scale: float
+    c: float
     n_iter: int
     converged: bool
 
@@ -35,6 +39,16 @@ class _Sums(NamedTuple):
     moment: Array
     hessian: Array | float
     sizes: Array | float
+
+
+def short_of_hump(c: float, counts: Array) -> float:
+    """The tuning constant, lowered to the valley if the histogram of |r| / scale has a far second hump.
+
+    Bad rows inflate the scale, which would bring them within the bisquare's reach, to pull the fit over.
+    """
+    cut = float(first_valley(counts[None], HUMP_START)[0])
+    far = 2 * counts[CENTRES > FAR_HUMP].sum() > counts[cut < CENTRES].sum()
+    return min(c, max(cut, MIN_REACH)) if far else c
 
 
 def m_estimate(
@@ -63,12 +77,14 @@ def m_estimate(
         step = solve(hessian, gradient[:, None])[:, 0]
         plane += whitening.plane(scale * step)
         if scale_ratio is not None:
+            if n_iter == 1:  # all rows can show a valley that the sample could not
+                c = short_of_hump(c, np.ravel(sums.sizes) / unit)
             scale *= scale_ratio * float(m_scale(CENTRES, 1.0, unit * len(step), np.ravel(sums.sizes)))
         size = np.sqrt(abs(step @ gradient) / (unit * max(len(step), 1)))
         if size < tolerance:
-            return Estimate(plane, scale, n_iter, True)
+            return Estimate(plane, scale, c, n_iter, True)
         fresh, previous = size > STALE * previous, size
-    return Estimate(plane, scale, max_iter, False)
+    return Estimate(plane, scale, c, max_iter, False)
 
 
 def _sums(

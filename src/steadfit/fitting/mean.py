@@ -44,7 +44,7 @@ def fit_mean(rows: Rows, options: Options) -> Fit:
             allowance = options.contamination * rows.census.weight - (
                 rows.census.weight - admitted.census.weight
             )
-        screen, n_dominant = build_screen(rows, sample, start, pilot.plane, scale, usual, allowance)
+        screen, n_dominant = build_screen(rows, sample, start.gate, pilot.plane, scale, usual, allowance)
 
         blocks = options.n_blocks or _fewest_blocks(
             n_dominant, options.failure_probability, rows.census.n_positive

@@ -10,38 +10,20 @@ import numpy as np
 from steadfit.arrays import Array, Mask
 from steadfit.core.humps import CENTRES, DEEP, EDGES, NARROW, WIDE, first_valley, histogram
 from steadfit.core.plane import Plane
-from steadfit.core.scales import column_norms
-from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import has_gross_cell
 from steadfit.fitting.gate import Gate
-from steadfit.fitting.search import Start
 from steadfit.fitting.ties import resolution
 from steadfit.rows import Chunk, Rows, Sample
 
 DISAGREES = 2.5  # scales: no row nearer to the pilot is set aside
 MIN_STEPS = 4  # of a discrete response: nearer residuals form humps of their own, one for each value
-MASKING = 3.0  # rows of more leverage would stretch the metric, and so hide their like
 DOMINANT = 3.0  # a row that moves the mean by this many standard errors of the smaller rows decides it alone
 ABSURD = 10.0  # and by this many, it is set aside: no sample can estimate a mean with such a tail
-
-
-@dataclass(frozen=True)
-class Leverage:
-    """Mahalanobis distance in the continuous columns: 1 within the bulk. A rare level is not a far row."""
-
-    columns: Mask
-    whitening: Whitening
-
-    def __call__(self, X: Array) -> Array:
-        Z = self.whitening(X if self.columns.all() else X[:, self.columns])
-        return np.maximum(column_norms(Z) / (np.sqrt(len(Z)) + 1), 1)
 
 
 @dataclass(frozen=True)
 class Screen:
     gate: Gate
     pilot: Plane
-    leverage: Leverage
     scale: float  # the unit of the three limits below
     usual: float  # a response that is data whatever the pilot says, or NaN
     nearest: float  # no row with a smaller residual is set aside
@@ -53,7 +35,7 @@ class Screen:
 
     def influence(self, X: Array, size: Array) -> Array:
         """Residual times leverage: a wrong input can hide in the tail of the residuals, but not of this."""
-        return size * self.leverage(X)
+        return size * self.gate.leverage(X)
 
     def passes(self, chunk: Chunk) -> Mask:
         """Whether the residual is acceptable; the gate answers for the inputs."""
@@ -78,7 +60,7 @@ class Screen:
 def build_screen(
     rows: Rows,
     sample: Sample,
-    start: Start,
+    gate: Gate,
     pilot: Plane,
     scale: float,
     usual: float,
@@ -91,9 +73,7 @@ def build_screen(
     """
     step = resolution(sample.y)
     scale = max(scale, step / 2)
-    screen = Screen(
-        start.gate, pilot, _leverage(start), scale, usual, max(DISAGREES, MIN_STEPS * step / scale)
-    )
+    screen = Screen(gate, pilot, scale, usual, max(DISAGREES, MIN_STEPS * step / scale))
     counts = rows.map_reduce(partial(_histograms, screen))
     # Round numbers attract a discrete response, and heaps at 50 and 100 have a narrow valley between them.
     cut = min(first_valley(counts[:1] / sample.unit, screen.nearest, WIDE if step else NARROW)[0], EDGES[-2])
@@ -108,15 +88,6 @@ def build_screen(
     return replace(screen, max_residual=cut, max_influence=max_influence), n_dominant
 
 
-def _leverage(start: Start) -> Leverage:
-    continuous = start.gate.columns.continuous
-    X = start.admitted.X if continuous.all() else start.admitted.X[:, continuous]
-    whitening = start.whitening if continuous.all() else whiten(X, True)
-    Z = whitening(X)
-    near = column_norms(Z) < MASKING * (np.sqrt(len(Z)) + 1)
-    return Leverage(continuous, whitening if near.all() else whitening.rewhitened(Z, near / len(near)))
-
-
 def _histograms(screen: Screen, chunk: Chunk) -> Array:
     """Of the residuals and of the influences.
 
@@ -129,7 +100,7 @@ def _histograms(screen: Screen, chunk: Chunk) -> Array:
     sizes, weights = np.array([size, size]), np.tile(chunk.weighted(chunk.y != screen.usual), (2, 1))
     admitted = screen.gate.admits(suspects)
     sizes[1, far] = screen.influence(suspects.X, size[far])
-    weights[:, far] *= [admitted, admitted | has_gross_cell(suspects.X, screen.gate.columns)]
+    weights[:, far] *= [admitted, admitted | screen.gate.is_far(suspects.X)]
     return histogram(sizes, weights.ravel())
 
 

@@ -5,14 +5,13 @@ Fit the ordinary rows alone, let the unusual ones return if they agree, and fit 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, Mask
 from steadfit.core import bisquare
-from steadfit.core.clusters import Filtered
-from steadfit.core.humps import first_valley, histogram
+from steadfit.core.humps import histogram
 from steadfit.core.plane import Plane
 from steadfit.core.s_estimate import bisquare_step, s_estimate, s_steps
 from steadfit.core.scales import median, residual_scale
@@ -20,15 +19,16 @@ from steadfit.core.whitening import Whitening, whiten
 from steadfit.fitting.columns import Columns, has_gross_cell
 from steadfit.fitting.filter import filter_inputs
 from steadfit.fitting.gate import Gate, Witness, allowed_error, build_gate
+from steadfit.fitting.leverage import measure_leverage
+from steadfit.fitting.m_step import short_of_hump
 from steadfit.fitting.sampling import topped_up
 from steadfit.fitting.ties import spread_beside_ties
 from steadfit.rows import Chunk, Rows, Sample
 
 EFFICIENCY = 0.95
-MIN_REACH = 3.0  # scales: a bisquare that ends here is still 77% efficient
-FAR_HUMP = 4.0  # scales: a nearer hump is within the M-step's reach by design, and stays so
 MIN_SAMPLED_CLUSTER = 8  # rows: whether a sample shows a smaller one is luck, which must not decide the fit
 WITNESS_STEPS = 2  # M-steps that take the witness from the S-estimate's 29% efficiency to nearly all of it
+S_DOUBT = 4.0  # on their first step, returning rows get this many times the witness's standard error
 ROUNDING = 256 * np.finfo(float).eps  # residuals below this share of the terms' size are zero
 MAX_RESPONSE = 1e30  # scales: larger responses are all alike to the search, and their squares stay finite
 
@@ -38,86 +38,110 @@ class Start:
     plane: Plane
     scale: float  # of the S-estimate; at least the rounding error
     exact: bool  # whether the scale is that rounding error
-    valley: float  # the residual past which a second hump begins, or infinity
+    sizes: Array  # the histogram of |residual| / scale, in independent rows
     gate: Gate
     whitening: Whitening
     admitted: Chunk  # the rows of the sample that the plane was fitted to
 
 
-def tuning(efficiency: float, scale: float, valley: float) -> float:
-    """The M-step's constant. Bad rows inflate the scale, so it stops short of them: else they pull it over."""
-    return min(bisquare.tuning_constant(efficiency), max(MIN_REACH, valley / scale))
+@dataclass(frozen=True)
+class _Problem:
+    """The sample in whitened coordinates, with the response centred."""
 
+    Z: Array
+    y: Array
+    whitening: Whitening
+    centre: float
+    evidence: float  # the independent rows that each row is worth
 
-def _valley(size: Array, evidence: float) -> float:
-    cut = float(first_valley(histogram(size[None]) * evidence, 2.0)[0])
-    behind = size[size > cut]
-    return cut if len(behind) and median(behind) > FAR_HUMP else np.inf
+    @property
+    def n_parameters(self) -> float:
+        return len(self.Z) / self.evidence
+
+    def select(self, rows: Mask) -> _Problem:
+        if rows.all():
+            return self
+        return _Problem(
+            self.Z.compress(rows, axis=1), self.y[rows], self.whitening, self.centre, self.evidence
+        )
+
+    def residuals(self, b: Array) -> Array:
+        return self.y - b @ self.Z
+
+    def plane(self, b: Array) -> Plane:
+        plane = self.whitening.plane(b)
+        return Plane(plane.coef, plane.intercept + self.centre)
+
+    def unbiased(self, scale: float) -> float:
+        """With few rows per coefficient, the smallest scale is far too small even after counting n - p."""
+        return scale / (1 - min(self.n_parameters / max(len(self.y), 1), 0.9) ** 2)
+
+    def sizes(self, r: Array, scale: float) -> Array:
+        return histogram(np.abs(r)[None] / scale)[0] * self.evidence
 
 
 def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: float = np.nan) -> Start:
     """Rows with the `usual` response count toward the shape of the inputs, but not toward the plane."""
     table, columns, evidence = topped_up(rows, sample, usual, seed)
-    found, columns = filter_inputs(table, columns, evidence)
     gross = has_gross_cell(table.X, columns)
+    found = filter_inputs(table.X, gross, columns, evidence)
+    X = table.X[~gross] if gross.any() else table.X
+    whitening = whiten(X, fit_intercept)
+    leverage = measure_leverage(X, columns, whitening, evidence)
     fewest = 0 if sample.complete else MIN_SAMPLED_CLUSTER
-    clusters = [
-        cluster for cluster in found.clusters if (np.abs(cluster(table.X[~gross])) > 1).sum() >= fewest
-    ]
-    found = Filtered(found.core & ~gross, clusters)
-    whitening = whiten(table.X[~gross] if gross.any() else table.X, fit_intercept)
-    if not (judged := table.y != usual).all() and (judged & found.core).any():
-        table, found = table.select(judged), replace(found, core=found.core[judged])
-    return _fit(table, found, columns, whitening, fit_intercept, evidence, seed)
+    clusters = [cluster for cluster in found.clusters if (np.abs(cluster(X)) > 1).sum() >= fewest]
+    del X
+    far = gross | leverage.breaks_relation(table.X)
+    core = found.core & ~far
+    if not (judged := table.y != usual).all() and (judged & core).any():
+        table, far, core = table.select(judged), far[judged], core[judged]
 
-
-def _fit(
-    table: Chunk,
-    found: Filtered,
-    columns: Columns,
-    whitening: Whitening,
-    fit_intercept: bool,
-    evidence: float,
-    seed: int,
-) -> Start:
-    level = Plane(np.zeros(len(columns.centre)), float(median(table.y)) * fit_intercept)
-    unit = float(residual_scale(table.y - level.intercept))
-    y = np.clip(table.y - level.intercept, -MAX_RESPONSE * (unit or 1), MAX_RESPONSE * (unit or 1))
-    Z, core = whitening(table.X), found.core
-    Zc, yc, n_parameters = Z.compress(core, axis=1), y[core], len(Z) / evidence
-    floor = ROUNDING * (abs(level.intercept) + unit) + 1e-300
-    sloped = unit > 0 and len(yc) > n_parameters > 0
-    b, scale = s_estimate(Zc, yc, n_parameters, floor, seed) if sloped else (np.zeros(len(Z)), unit)
-    floor += ROUNDING * np.abs(whitening.plane(b).coef) @ (np.abs(columns.centre) + 4 * columns.scale)
+    centre = float(median(table.y)) * fit_intercept
+    spread = float(residual_scale(table.y - centre))
+    y = np.clip(table.y - centre, -MAX_RESPONSE * (spread or 1), MAX_RESPONSE * (spread or 1))
+    problem = _Problem(whitening(table.X), y, whitening, centre, evidence)
+    ordinary = problem.select(core)
+    sloped = spread > 0 and len(ordinary.y) > problem.n_parameters > 0
+    b, scale = np.zeros(len(problem.Z)), spread
+    if sloped:
+        b, scale = s_estimate(
+            ordinary.Z, ordinary.y, problem.n_parameters, _floor(problem, b, spread, columns), seed
+        )
+    floor = _floor(problem, b, spread, columns)
     scale = max(scale, floor)
-
-    r = yc - b @ Zc
-    spread = max(scale, spread_beside_ties(yc, r, scale)) / (1 - min(n_parameters / len(yc), 0.9) ** 2)
-    valley = spread * _valley(np.abs(r) / spread, evidence)
-    reach = spread * tuning(EFFICIENCY, spread, valley)
-    b_witness = b
-    for _ in range(WITNESS_STEPS * sloped):
-        b_witness = b_witness + bisquare_step(Zc, yc - b_witness @ Zc, reach)
-    precision = whitening.rewhitened(
-        Zc, evidence * bisquare.weight(bisquare.closeness((yc - b_witness @ Zc) / reach))
-    )
-    witness = Witness(
-        level + whitening.plane(b_witness), spread, precision, allowed_error(evidence * len(yc) - len(Z))
-    )
-    gate = build_gate(table, has_gross_cell(table.X, columns), found.clusters, witness, columns, evidence)
+    witness = _witness(ordinary, b, scale, WITNESS_STEPS * sloped)
+    gate = build_gate(table, far, clusters, witness, columns, leverage, evidence)
 
     admitted = gate.admits(table)
-    Za, ya, returning = Z.compress(admitted, axis=1), y[admitted], admitted & ~core
+    problem, table, returning = problem.select(admitted), table.select(admitted), ~core[admitted]
     if sloped and (admitted != core).any():
-        doubt = np.zeros(len(y))
-        doubt[returning] = witness.doubt(table.X[returning])
-        b = b + bisquare_step(
-            Za, ya - b @ Za, bisquare.HALF_BREAKDOWN * scale * np.hypot(1, 4 * doubt[admitted])
-        )
-        b, scales = s_steps(Za, ya, b, n_parameters, floor)
+        reach = np.full(len(table), bisquare.HALF_BREAKDOWN * scale)
+        reach[returning] *= np.hypot(1, S_DOUBT * witness.doubt(table.X[returning]))
+        b = b + bisquare_step(problem.Z, problem.residuals(b), reach)
+        b, scales = s_steps(problem.Z, problem.y, b, problem.n_parameters, floor)
         scale = float(scales)
-    exact = scale <= floor
-    scale /= 1 - min(n_parameters / max(len(ya), 1), 0.9) ** 2
-    fitting: Array = 1.0 * (np.abs(ya - b @ Za) <= reach)
-    ordinary = whitening.rewhitened(Za, fitting / max(fitting.sum(), 1))
-    return Start(level + whitening.plane(b), scale, exact, valley, gate, ordinary, table.select(admitted))
+    r, exact, scale = problem.residuals(b), scale <= floor, problem.unbiased(scale)
+    fitting = np.abs(r) <= bisquare.tuning_constant(EFFICIENCY) * max(scale, witness.scale)
+    whitening = whitening.rewhitened(problem.Z, fitting / max(fitting.sum(), 1))
+    return Start(problem.plane(b), scale, exact, problem.sizes(r, scale), gate, whitening, table)
+
+
+def _floor(problem: _Problem, b: Array, spread: float, columns: Columns) -> float:
+    """The rounding error of a residual."""
+    terms = np.abs(problem.plane(b).coef) @ (np.abs(columns.centre) + 4 * columns.scale)
+    return float(ROUNDING * (abs(problem.centre) + spread + terms) + 1e-300)
+
+
+def _witness(ordinary: _Problem, b: Array, scale: float, steps: int) -> Witness:
+    """An efficient fit of the ordinary rows, from their S-estimate."""
+    r = ordinary.residuals(b)
+    scale = ordinary.unbiased(max(scale, spread_beside_ties(ordinary.y, r, scale)))
+    reach = scale * short_of_hump(bisquare.tuning_constant(EFFICIENCY), ordinary.sizes(r, scale))
+    for _ in range(steps):
+        b = b + bisquare_step(ordinary.Z, r, reach)
+        r = ordinary.residuals(b)
+    weight = ordinary.evidence * bisquare.weight(bisquare.closeness(r / reach))
+    dof = ordinary.evidence * len(r) - len(b)
+    return Witness(
+        ordinary.plane(b), scale, ordinary.whitening.rewhitened(ordinary.Z, weight), allowed_error(dof)
+    )

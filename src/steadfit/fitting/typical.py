@@ -13,9 +13,9 @@ from steadfit.core.scales import m_scale
 from steadfit.core.status import Status
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.gate import Gate
-from steadfit.fitting.m_step import Estimate, m_estimate
+from steadfit.fitting.m_step import Estimate, m_estimate, short_of_hump
 from steadfit.fitting.sampling import sample_size
-from steadfit.fitting.search import EFFICIENCY, Start, search, tuning
+from steadfit.fitting.search import EFFICIENCY, Start, search
 from steadfit.fitting.underdetermined import fit_underdetermined
 from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_blas
 
@@ -61,8 +61,8 @@ def fit_typical(
 
 def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_iter: int) -> Fit:
     """The M-step: first on the sample, then on all the rows that the start's gate admits."""
-    c, whitening = tuning(efficiency, start.scale, start.valley), start.whitening
-    estimate = Estimate(start.plane, start.scale, 0, True)
+    c, whitening = short_of_hump(bisquare.tuning_constant(efficiency), start.sizes), start.whitening
+    estimate = Estimate(start.plane, start.scale, c, 0, True)
     if not start.exact and len(start.admitted):
         tolerance = SMALL_TOLERANCE if sample.complete else LARGE_TOLERANCE
         sampled = ArrayRows(start.admitted, check=False)
@@ -76,7 +76,7 @@ def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_
             estimate = m_estimate(
                 admitted, estimate.plane, start.scale, whitening, c, tolerance, max_iter, sample.unit, ratio
             )
-    judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, c)
+    judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, estimate.c)
     status = Status.CONVERGED if estimate.converged else Status.STALLED
     if start.exact and judge.outliers(Chunk(sample.X, sample.y)).any():
         status = Status.EXACT
