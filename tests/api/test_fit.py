@@ -160,7 +160,7 @@ def test_degenerate_fits_go_all_the_way_through(formula, n, estimand, tmp_path):
     result = steadfit.fit(formula, frame, estimand)
     assert str(result.summary()).startswith("Robust regression")
     assert len(result.outliers()) == result.n_outliers
-    assert result.tidy()["std_error"].isna().all() == (unsure := n <= len(result.coef))
+    assert result.tidy()["std_error"].isna().all() == (unsure := n - result.n_outliers <= len(result.coef))
     assert result.wald_terms()["df"].sum() <= len(result.coef)
     result.save(tmp_path / "m.json")
     bands = steadfit.load(tmp_path / "m.json").predict(frame, "prediction")

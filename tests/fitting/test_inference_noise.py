@@ -8,7 +8,7 @@ from steadfit.rows import quiet_blas
 
 def learnt(fitted, r):
     with quiet_blas():
-        return learn_noise(fitted, r, len(r), len(r) - 1)
+        return learn_noise(fitted, fitted + r, np.zeros(len(r)), len(r), len(r) - 1)
 
 
 def test_quantiles_follow_skew_and_a_growing_spread_even_past_the_data():
@@ -34,6 +34,16 @@ def test_tied_fitted_values_each_keep_their_own_spread():
     fitted = np.repeat([0.0, 1.0], [3000, 1000])
     noise = learnt(fitted, np.random.default_rng(0).standard_normal(4000) * (1 + 4 * fitted))
     assert noise.quantile(np.array([0.0, 1.0]), 0.975) == pytest.approx([1.96, 9.8], rel=0.1)
+
+
+def test_where_zeros_fill_the_lower_tail_an_interval_starts_at_zero():
+    rng = np.random.default_rng(0)
+    fitted = rng.uniform(1, 10, 20_000)
+    y = np.where(rng.random(20_000) < 0.5, 0, 2 * fitted * rng.exponential(size=20_000))
+    at = np.array([2.0, 5, 9])
+    lower, upper = learnt(fitted, y - fitted).interval(at, np.zeros(3), 0.95)
+    assert not lower.any()
+    assert upper == pytest.approx(2 * at * stats.expon.ppf(0.9), rel=0.12)
 
 
 def test_an_exact_fit_has_no_noise():

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, Index
 
 SCORES = np.linspace(-4, 4, 41)  # the normal scores at which quantiles are kept
-SPREAD_ROWS = 20  # per bin: enough for a mean absolute residual
+SPREAD_GROWTH = 10  # k bins of spread take 10 k^2 rows, so that bins and their rows grow alike
 SHAPE_ROWS = 400  # per bin: ten rows beyond each end of a 95% interval
+TIED_ROWS = 10  # fewer at the least response could be rounding, and no floor
 MOST_BINS = 20  # finer bins would follow noise
 
 
@@ -23,39 +24,59 @@ class Noise:
     spread: Array  # (k,)
     shape_at: Array  # (m,) fitted values, increasing
     shape: Array  # (m, len(SCORES)) quantiles
+    floor: float  # the least response
+    on_floor: Array  # (m,) the share of rows that are tied there, as the zeros of spending are
 
-    def quantile(self, fitted: Array, probability: float) -> Array:
-        score = np.array([ndtri(probability)])
-        by_bin = [_extended(score, SCORES, quantiles)[0] for quantiles in self.shape]
-        return np.asarray(self.spread_of(fitted) * np.interp(fitted, self.shape_at, by_bin))
+    def interval(self, fitted: Array, error: Array, level: float) -> tuple[Array, Array]:
+        """Bounds for a new response, given the half-width `error` of the fitted value's own interval.
 
-    def spread_of(self, fitted: Array) -> Array:
-        """Past the outer bins a spread goes on growing as it did overall, but never shrinks."""
-        at, spread = self.spread_at, self.spread
-        within: Array = np.interp(fitted, at, spread)
-        if len(at) == 1:
-            return within
-        slope = (spread[-1] - spread[0]) / (at[-1] - at[0])
-        return np.asarray(within + np.maximum(slope * (fitted - np.clip(fitted, at[0], at[-1])), 0))
+        Where the floor holds more than the lower tail, nothing falls below, and the upper tail gets it all.
+        """
+        tail = (1 - level) / 2
+        floored = self.on_floor > tail
+        low, middle, high = (
+            self.quantile(fitted, chance) for chance in (tail, 0.5, 1 - tail * (1 + floored))
+        )
+        lower = fitted + middle - np.hypot(middle - low, error)
+        upper = fitted + middle + np.hypot(high - middle, error)
+        at_floor = np.where(fitted > self.floor, self.floor, np.minimum(lower, self.floor))
+        return np.where(np.interp(fitted, self.shape_at, floored) > 0.5, at_floor, lower), upper
 
-
-def learn_noise(fitted: Array, r: Array, evidence: float, df: float) -> Noise:
-    """From rows that are worth `evidence` independent ones, with residuals as if each had been left out."""
-    order = np.argsort(fitted)
-    fitted, r = fitted[order], r[order]
-    spread_at, bins = _bins(fitted, np.abs(r), np.sqrt(evidence / SPREAD_ROWS * 2))
-    noise = Noise(spread_at, _spreads(bins, evidence / len(r)), spread_at, spread_at)
-    shape_at, bins = _bins(fitted, np.nan_to_num(r / noise.spread_of(fitted)), evidence / SHAPE_ROWS)
-    shape = np.array([_quantiles(errors, evidence / len(r), df) for errors in bins])
-    return Noise(spread_at, noise.spread, shape_at, shape)
+    def quantile(self, fitted: Array, chance: Array | float) -> Array:
+        """Of the residual. `chance` may have one entry per bin."""
+        scores = np.broadcast_to(ndtri(chance), len(self.shape))
+        by_bin = [_extended(score, quantiles) for score, quantiles in zip(scores, self.shape, strict=True)]
+        spread = _spread(fitted, self.spread_at, self.spread)
+        return np.asarray(spread * np.interp(fitted, self.shape_at, by_bin))
 
 
-def _bins(fitted: Array, values: Array, count: float) -> tuple[Array, list[Array]]:
-    """The middles and the values of about `count` equal runs of the sorted rows. Ties stay together."""
+def _spread(fitted: Array, at: Array, spread: Array) -> Array:
+    """Past the outer bins a spread goes on growing as it did overall, but never shrinks."""
+    slope = (spread[-1] - spread[0]) / (at[-1] - at[0]) if len(at) > 1 else 0.0
+    growth = np.maximum(slope * (fitted - np.clip(fitted, at[0], at[-1])), 0)
+    return np.asarray(np.interp(fitted, at, spread) + growth)
+
+
+def learn_noise(fitted: Array, y: Array, leverage: Array, evidence: float, df: float) -> Noise:
+    """From rows that are worth `evidence` independent ones."""
+    order, worth = np.argsort(fitted), evidence / len(y)
+    fitted, y, r = fitted[order], y[order], ((y - fitted) / np.sqrt(1 - leverage))[order]
+    spread_at, cuts = _bins(fitted, np.sqrt(evidence / SPREAD_GROWTH))
+    spread = _spreads(np.split(np.abs(r), cuts), worth)
+    errors = np.nan_to_num(r / _spread(fitted, spread_at, spread))
+    shape_at, cuts = _bins(fitted, evidence / SHAPE_ROWS)
+    shape = np.array([_quantiles(part, worth, df) for part in np.split(errors, cuts)])
+    tied = y == y.min()
+    on_floor = np.array([part.mean() * (worth * part.sum() >= TIED_ROWS) for part in np.split(tied, cuts)])
+    return Noise(spread_at, spread, shape_at, shape, float(y.min()), on_floor)
+
+
+def _bins(fitted: Array, count: float) -> tuple[Array, Index]:
+    """The middles of about `count` equal runs of sorted values, and where to cut. Ties stay together."""
     count = int(np.clip(count, 1, MOST_BINS))
     cuts = np.unique(np.searchsorted(fitted, fitted[np.arange(1, count) * len(fitted) // count]))
     cuts = cuts[np.diff(cuts, prepend=0) >= len(fitted) / count / 2]
-    return np.array([run[len(run) // 2] for run in np.split(fitted, cuts)]), np.split(values, cuts)
+    return np.array([run[len(run) // 2] for run in np.split(fitted, cuts)]), cuts
 
 
 def _spreads(bins: list[Array], worth: float) -> Array:
@@ -81,7 +102,8 @@ def _quantiles(errors: Array, worth: float, df: float) -> Array:
     return np.asarray(within + slope * (student - reached))
 
 
-def _extended(x: Array, at: Array, values: Array) -> Array:
-    """Linear interpolation that goes on in a straight line at both ends."""
-    k = np.clip(np.searchsorted(at, x), 1, len(at) - 1)
-    return np.asarray(values[k] + (x - at[k]) * (values[k] - values[k - 1]) / (at[k] - at[k - 1]))
+def _extended(score: float, quantiles: Array) -> float:
+    """Linear interpolation between SCORES that goes on in a straight line at both ends."""
+    k = np.clip(np.searchsorted(SCORES, score), 1, len(SCORES) - 1)
+    slope = (quantiles[k] - quantiles[k - 1]) / (SCORES[k] - SCORES[k - 1])
+    return float(quantiles[k] + (score - SCORES[k]) * slope)

@@ -49,10 +49,10 @@ def read_sample(
 
     # The same row has less leverage in the whole table, or more if the sample holds it several times.
     leverage = share * len(chunk) / max(inference.n_effective, evidence)
-    free = leverage < ALONE if (leverage < ALONE).any() else leverage >= 0
-    fitted = fit.plane(chunk.X)[free]
-    r = (chunk.y[free] - fitted) / np.sqrt(np.maximum(1 - leverage[free], 1 - ALONE))
-    noise = learn_noise(fitted, r, evidence * free.mean(), max(evidence - len(Z), 1))
+    if not (free := leverage < ALONE).any():
+        free, leverage = ~free, np.zeros(len(chunk))
+    fitted, df = fit.plane(chunk.X), max(evidence - len(Z), 1)
+    noise = learn_noise(fitted[free], chunk.y[free], leverage[free], evidence * free.mean(), df)
     return noise, _gap(mean, chunk, share, inference.n_effective if is_mean else evidence)
 
 

@@ -86,7 +86,8 @@ def _facts(fields: dict[str, Any]) -> Facts:
 def _noise(fields: dict[str, Any]) -> Noise:
     k, m = (len(_get(fields, key, list)) for key in ("spread_at", "shape_at"))
     shapes = {"spread_at": (k,), "spread": (k,), "shape_at": (m,), "shape": (m, len(SCORES))}
-    noise = Noise(**{key: _array(fields, key, shape) for key, shape in shapes.items()})
+    arrays = {key: _array(fields, key, shape) for key, shape in (shapes | {"on_floor": (m,)}).items()}
+    noise = Noise(**arrays, floor=float(_get(fields, "floor", float, int)))
     _require(k and m and all((np.diff(at) > 0).all() for at in (noise.spread_at, noise.shape_at)), "noise")
     return noise
 

@@ -63,6 +63,7 @@ def _least_squares(model: Model) -> Iterator[str]:
         return
     error: Array = np.hypot.reduce(model.root, axis=0, initial=0.0)
     if not np.isfinite(error).all():
+        yield "No row is left to spare for standard errors or intervals. Add rows, or drop terms."
         return
     gap = np.abs(model.least_squares - model.coef)
     gap[gap <= MOVED * error + ROUNDING * np.abs(model.coef).max()] = 0

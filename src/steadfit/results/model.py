@@ -80,25 +80,20 @@ class Model:
         for start in range(0, len(batch), step):
             X, rows = self.design.encode(batch.select(slice(start, start + step)))
             with np.errstate(all="ignore"):
-                values[:, start : start + step][:, rows] = self._bounds(X, interval, upper_tail(level))
+                values[:, start : start + step][:, rows] = self._bounds(X, interval, level)
         return pd.DataFrame(values.T, index=frame.index, columns=columns)
 
-    def _bounds(self, X: Array, interval: Interval, tail: float) -> list[Array]:
+    def _bounds(self, X: Array, interval: Interval, level: float) -> list[Array]:
         A = X[:, ~self.is_aliased] if self.is_aliased.any() else X
         first = int(self.design.intercept)
         fit = A @ self.coef[first:] + self.coef[:first].sum()
         if interval is None:
             return [fit]
         errors = self.root[:, first:] @ A.T + self.root[:, :first].sum(1, keepdims=True)
-        margin = np.linalg.norm(errors, axis=0) * stdtrit(np.median(self.df), tail)
+        margin = np.linalg.norm(errors, axis=0) * stdtrit(np.median(self.df), upper_tail(level))
         if interval == "confidence":
             return [fit, fit - margin, fit + margin]
-        low, middle, high = (self.noise.quantile(fit, chance) for chance in (1 - tail, 0.5, tail))
-        return [
-            fit,
-            fit + middle - np.hypot(middle - low, margin),
-            fit + middle + np.hypot(high - middle, margin),
-        ]
+        return [fit, *self.noise.interval(fit, margin, level)]
 
 
 def upper_tail(level: float) -> float:
