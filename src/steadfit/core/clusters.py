@@ -23,7 +23,6 @@ SHELL_EDGE = 1.5  # median norms: the same for the distance from the centre
 GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to show a gap
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
-ROW_RANKS = np.array([0.02, 0.55, 0.65, 0.75, 0.8, 0.85, 0.9, 0.94, 0.97, 0.99])  # by norm: mostly long rows
 SLAB_PREFERENCE = (
     0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
 )
@@ -41,6 +40,10 @@ class Cluster:
         """How far out each row of X lies, with the edge at 1. For a slab, the sign tells the side."""
         T = self.matrix @ X.T + self.shift[:, None]
         return T[0] if len(T) == 1 else column_norms(T)
+
+    def sides(self) -> list[Cluster]:
+        """The parts that are each past +1: one for an ellipsoid, two for a slab."""
+        return [self, Cluster(-self.matrix, -self.shift)] if len(self.shift) == 1 else [self]
 
 
 @dataclass(frozen=True)
@@ -120,17 +123,18 @@ def _whiten(X: Array) -> tuple[Array, Array, Array, Array]:
 def _guesses(Z: Array, norm: Array) -> list[Array]:
     """Directions along which a cluster would show.
 
-    A cluster's rows differ from the rest in norm. Weighted by it, the extreme eigenvectors of the second moment
-    point at a cluster or a balanced pair. The mean row points at a large single cluster, which has no excess
-    kurtosis to show, but skews its direction: power iteration on the third moment finds that. And
-    where the dimension is low, some single row lies in the cluster and points at it.
+    A cluster's rows differ from the rest in norm, or crowd into one direction. So a cluster, or a balanced pair,
+    gives an extreme eigenvector to the second moment of the rows weighted by norm, or of the unit rows. A large
+    single cluster has no excess kurtosis to show that way, but it skews its direction: power iteration on the
+    third moment finds it.
     """
     weight = np.minimum(norm, 2 * median(norm)) ** 2
     weight -= weight.mean()
-    vectors = np.linalg.eigh((Z * weight) @ Z.T)[1]
+    unit = Z / (norm + 1e-10)
+    vectors = np.linalg.eigh([(Z * weight) @ Z.T, unit @ unit.T])[1]
     u = Z @ weight
     for _ in range(SKEW_STEPS):
         square = np.square(u @ Z)
-        square = np.minimum(square * (len(square) / (square.sum() + 1e-30)), 9)
+        square = np.minimum(square * (len(square) / (square.sum() + 1e-30)), TAIL_EDGE**2)
         u = Z @ (square - square.sum() / len(square))
-    return [vectors[:, 0], vectors[:, -1], u, *Z.T[np.argsort(norm)[(ROW_RANKS * len(norm)).astype(int)]]]
+    return [*vectors[..., 0], *vectors[..., -1], u]

@@ -8,6 +8,7 @@ from scipy.special import chdtri
 from steadfit.arrays import Array
 
 LEVEL = 0.01  # for each test: the chance that noise alone keeps any part of the difference
+HINT = 0.25  # the same for the level alone, which costs the efficiency of one coefficient only
 
 
 def kept_share(gap: Array, covariance: Array, contrasts: Array, skew: float) -> float:
@@ -24,6 +25,11 @@ def kept_share(gap: Array, covariance: Array, contrasts: Array, skew: float) -> 
         _james_stein(np.fmax.reduce(singly), chdtri(1, LEVEL / len(contrasts))),
         _james_stein(skew, chdtri(1, LEVEL)),
     )
+
+
+def kept_level(skew: float) -> float:
+    """How much to keep of the gap in level. Totals depend on it, so a hint of skew is enough."""
+    return _james_stein(skew, chdtri(1, HINT))
 
 
 def _james_stein(statistic: float, threshold: float) -> float:

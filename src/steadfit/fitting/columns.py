@@ -11,8 +11,9 @@ from steadfit.core.humps import DEEP, WIDE, first_valley, histogram
 from steadfit.core.scales import MAD_TO_SD, middle
 
 MIN_DISTINCT = 8  # with fewer values a column is a code, whose rare values look exactly like clusters
-MAX_LEVEL_RATIO = 500  # a 0/1 column in which a mean of 0.002 fills the gaps has values this far apart
+CODE_RATIO = 500  # values this far above the small ones are codes, even where they outnumber the data
 FAR = 25.0  # scales: a nearer hump in a column is another kind of row, not a slip of the hand
+LARGE_GROUP, VERY_FAR = 0.15, 250.0  # so large a share of rows must lie this far; else the filter judges it
 ALWAYS_FAR = 1e4  # scales: squares of larger cells would swamp the others
 SQUARABLE = 1e7  # scales: the most that a Gram matrix can hold beside ordinary cells
 UNSEEN = 5.0  # rows outside the sample may exceed its largest cell by this factor
@@ -34,12 +35,16 @@ def describe_columns(X: Array, evidence: float) -> Columns:
     n = len(X)
     centre = middle(ordered)
     n_distinct = 1 + (ordered[:, 1:] != ordered[:, :-1]).sum(1)
+    # The 1s of a dummy are real, even beside smaller values such as a mean that fills its gaps.
+    zeros, ones = (ordered == 0).sum(1), (ordered == 1).sum(1)
+    dummy = (np.minimum(zeros, ones) > 0) & (zeros + ones > n / 2)
+    centre[dummy] = (ones > zeros)[dummy]
     deviation = np.abs(np.subtract(ordered, centre[:, None], out=ordered), out=ordered)
     deviation.sort()
     scale = MAD_TO_SD * middle(deviation)
-    continuous = (scale > 0) & (n_distinct >= MIN_DISTINCT)
+    continuous = (scale > 0) & (n_distinct >= MIN_DISTINCT) & ~dummy
     for j in np.flatnonzero(~continuous):
-        scale[j] = _usual_size(deviation[j])
+        scale[j] = max(_usual_size(deviation[j]), dummy[j])
     largest = deviation[:, -1] / scale
     limit = np.clip(UNSEEN * largest, np.where(continuous, 0, FAR), ALWAYS_FAR)
     if (wide := np.flatnonzero(largest > FAR)).size:
@@ -57,29 +62,21 @@ def describe_columns(X: Array, evidence: float) -> Columns:
 
 
 def _usual_size(deviation: Array) -> float:
-    """The scale of a discrete or mostly-constant column, from its sorted deviations.
-
-    Codes like 999 can outnumber a dummy's 1s, and so can a small mean that fills its gaps. A code is a whole
-    multiple of the real values; a real value is hardly ever a whole multiple of such a mean.
-    """
+    """The median of a discrete or mostly-constant column's sorted deviations, but for zeros and codes."""
     sizes = deviation[np.searchsorted(deviation, 0, side="right") :]
     if not len(sizes):
         return 0.0
-    sizes = sizes[: np.searchsorted(sizes, MAX_LEVEL_RATIO * sizes[len(sizes) // 10])]
-    size = float(sizes[(len(sizes) - 1) // 2])
-    far = sizes[np.searchsorted(sizes, FAR * size) :]
-    if len(far) and (far == (value := far[len(far) // 2])).sum() > len(far) / 2 > 1:
-        return size if np.isclose(value / size, round(value / size)) else float(value)
-    return size
+    return float(sizes[(np.searchsorted(sizes, CODE_RATIO * sizes[len(sizes) // 10], side="right") - 1) // 2])
 
 
 def _gross_hump(size: Array, evidence: float) -> Array:
-    """For each row of deviations, the valley before a hump that lies mostly past FAR, or infinity."""
+    """For the larger half of each column's deviations, the valley before a hump that lies far, or infinity."""
     counts = histogram(size) * evidence
     cut = first_valley(counts, BULK_EDGE, WIDE, DEEP)
-    near = 2 * (size > FAR).sum(1) < (size > cut[:, None]).sum(1)
-    if near.any():
-        cut[near] = first_valley(counts[near], FAR, WIDE, DEEP)
+    behind = (size > cut[:, None]).sum(1)
+    far = np.where(behind > LARGE_GROUP * 2 * size.shape[1], VERY_FAR, FAR)
+    for j in np.flatnonzero(2 * (size > far[:, None]).sum(1) < behind):
+        cut[j] = first_valley(counts[j, None], far[j], WIDE, DEEP)[0]
     return cut
 
 

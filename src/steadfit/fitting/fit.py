@@ -36,3 +36,4 @@ class Fit:
     n_iter: int
     n_blocks: int = 1
     pilot: Fit | None = None  # the typical fit behind a mean fit, where there is one
+    shrinkage: Plane | None = None  # how far a mean fit was drawn from least squares toward its pilot

@@ -27,6 +27,11 @@ CLUSTER_OFFSET = (
     2.0  # noise scales: a cluster that is nearer to the plane is the model's misfit, not corruption
 )
 CLUSTER_SPREAD = 2.5  # a cluster's residuals lie within this many of their own scales of its offset
+MIN_CLUSTER = 3  # rows: fewer cannot show a common offset, and are left to the screen
+MISLED = 1.5  # times a constant's residual: the inputs send the plane where the responses are not
+SCATTERED_DOUBT = (
+    5.0  # standard errors, where rows share no offset: a bend in the truth can account for fewer
+)
 FRINGE = 0.5  # of the way to a cluster's edge: from here on, a row with the cluster's residual is one of it
 
 
@@ -81,7 +86,7 @@ class Gate:
             for group in self.rejected:
                 suspects = np.flatnonzero(admitted & (residual >= group.excused))
                 edge = np.where(residual[suspects] > group.telling, FRINGE, 1)
-                admitted[suspects] = np.abs(group.cluster(X[suspects])) <= edge
+                admitted[suspects] = group.cluster(X[suspects]) <= edge
         for code in self.codes:
             admitted &= y != code
         return admitted
@@ -104,17 +109,10 @@ def build_gate(
     if 2 * vouched.sum() < checked.sum():
         far_response = np.inf
     rejected = []
-    for cluster in clusters:
-        position = np.where(gross, 0, cluster(X))
-        for members in (position > 1, position < -1):
-            if members.any() and (
-                offset := _offset(X[members], r[members], deviation[members], witness, evidence)
-            ):
-                excused = min(offset[0] / 2, offset[0] - CLUSTER_SPREAD * max(offset[1], witness.scale))
-                rejected.append(
-                    Rejected(cluster, excused, max(offset[0] / 2, witness.allowed * witness.scale))
-                )
-                break
+    for cluster in [side for cluster in clusters for side in cluster.sides()]:
+        members = (cluster(X) > 1) & ~gross
+        if group := _judge(cluster, X[members], r[members], deviation[members], witness, evidence):
+            rejected.append(group)
     codes = fill_in_codes(y[~gross], r[~gross], evidence)
     return Gate(
         witness,
@@ -141,16 +139,24 @@ def _vouched(
     return checked, checked & (np.abs(y - witness.plane(X)) <= tolerance)
 
 
-def _offset(
-    X: Array, r: Array, deviation: Array, witness: Witness, evidence: float
-) -> tuple[float, float] | None:
-    """How far a corrupted group lies from the plane and how much that varies; None for a natural group.
+def _judge(
+    cluster: Cluster, X: Array, r: Array, deviation: Array, witness: Witness, evidence: float
+) -> Rejected | None:
+    """Reject a cluster, given its rows, unless it agrees with the witness or looks natural.
 
     A natural group can miss the plane too, where the truth bends or the noise grows. But it does not miss by
-    one common amount, and the plane still predicts it much better than a constant does.
+    one common amount, and the plane predicts it no worse than a constant does.
     """
+    if len(r) * evidence < MIN_CLUSTER:
+        return None
     offset, spread = float(median(np.abs(r))), float(residual_scale(r - median(r)))
     error = np.hypot(1.25 / np.sqrt(len(r) * evidence), median(witness.doubt(X[:: 1 + len(X) // 50])))
-    disagrees = offset > witness.scale * max(CLUSTER_OFFSET, witness.allowed * error)
-    unnatural = offset > CLUSTER_SPREAD * spread or offset > 0.7 * median(np.abs(deviation))
-    return (offset, spread) if disagrees and unnatural else None
+    if offset <= witness.scale * max(CLUSTER_OFFSET, witness.allowed * error):
+        return None
+    if offset > CLUSTER_SPREAD * spread:
+        excused = min(offset / 2, offset - CLUSTER_SPREAD * max(spread, witness.scale))
+    elif offset > MISLED * median(np.abs(deviation)) and offset > SCATTERED_DOUBT * witness.scale * error:
+        excused = 0.0
+    else:
+        return None
+    return Rejected(cluster, excused, max(offset / 2, witness.allowed * witness.scale))

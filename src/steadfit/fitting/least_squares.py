@@ -10,7 +10,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.core import bisquare
 from steadfit.core.s_estimate import solve
-from steadfit.core.shrinkage import kept_share
+from steadfit.core.shrinkage import kept_level, kept_share
 from steadfit.core.whitening import Whitening
 from steadfit.fitting.screen import Screen
 from steadfit.fitting.typical import BisquareJudge
@@ -29,9 +29,15 @@ class _Sums(NamedTuple):
 
 
 def least_squares_gap(
-    admitted: Rows, screen: Screen, pilot: BisquareJudge, whitening: Whitening, sampled: Chunk, copies: bool
-) -> tuple[Array, float]:
-    """Least squares minus the pilot, in whitened coordinates, and the share of it that is not noise.
+    admitted: Rows,
+    screen: Screen,
+    pilot: BisquareJudge,
+    whitening: Whitening,
+    sampled: Chunk,
+    copies: bool,
+    intercept: bool,
+) -> tuple[Array, Array]:
+    """Least squares minus the pilot, in whitened coordinates, and the part of it that is not noise.
 
     `sampled` are the pilot's rows of the sample; `copies` says whether weights count rows.
     """
@@ -41,8 +47,11 @@ def least_squares_gap(
     inverse = solve(sums.gram, np.eye(len(sums.gram)))
     gap = inverse @ sums.moment
     contrasts = np.vstack([whitening.matrix.T, np.eye(1, len(gap))])
-    share = kept_share(gap, inverse @ sums.meat @ inverse, contrasts, sums.skew**2 / sums.skew_variance)
-    return pilot.scale * gap, share
+    skew = sums.skew**2 / sums.skew_variance
+    kept = gap * kept_share(gap, inverse @ sums.meat @ inverse, contrasts, skew)
+    if intercept:
+        kept[0] += kept_level(skew) * (sums.gram[0] @ (gap - kept)) / sums.gram[0, 0]
+    return pilot.scale * gap, pilot.scale * kept
 
 
 def _sums(

@@ -32,7 +32,7 @@ def topped_up(rows: Rows, sample: Sample, usual: float, seed: int) -> tuple[Chun
     if sample.complete:
         return table, columns, evidence
     parts: list[Chunk | Sample] = [table, *rare_rows(rows, table.X, columns)]
-    if not np.isnan(usual) and (others := rows.where(partial(differs, usual))).map_reduce(_total_weight):
+    if not np.isnan(usual) and (others := rows.where(partial(differs, usual))).total_weight:
         more = draw_sample(others, len(table), seed)
         parts = [table.select(table.y == usual), *parts[1:], more]
         evidence = min(evidence, more.evidence / len(more.y))
@@ -40,7 +40,3 @@ def topped_up(rows: Rows, sample: Sample, usual: float, seed: int) -> tuple[Chun
         return table, columns, evidence
     table = Chunk(np.vstack([part.X for part in parts]), np.hstack([part.y for part in parts]))
     return table, describe_columns(table.X, evidence), evidence
-
-
-def _total_weight(chunk: Chunk) -> float:
-    return float(chunk.weighted(np.ones(len(chunk))).sum())

@@ -71,7 +71,7 @@ def build_screen(
     `allowance` is the weight that may be set aside beyond what the gate refuses. Also returns the number of
     kept rows that are too large for a mean, though not apart from the tail.
     """
-    step = resolution(sample.y)
+    step = max(resolution(sample.y), resolution(sample.y[sample.y != usual]))
     scale = max(scale, step / 2)
     screen = Screen(gate, pilot, scale, usual, max(DISAGREES, MIN_STEPS * step / scale))
     counts = rows.map_reduce(partial(_histograms, screen))

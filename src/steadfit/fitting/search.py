@@ -109,7 +109,7 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
         )
     floor = _floor(problem, b, spread, columns)
     scale = max(scale, floor)
-    witness = _witness(ordinary, b, scale, WITNESS_STEPS * sloped)
+    witness = _witness(ordinary, b, scale, scale <= floor, WITNESS_STEPS * sloped)
     gate = build_gate(table, far, clusters, witness, columns, leverage, evidence)
 
     admitted = gate.admits(table)
@@ -132,10 +132,10 @@ def _floor(problem: _Problem, b: Array, spread: float, columns: Columns) -> floa
     return float(ROUNDING * (abs(problem.centre) + spread + terms) + 1e-300)
 
 
-def _witness(ordinary: _Problem, b: Array, scale: float, steps: int) -> Witness:
+def _witness(ordinary: _Problem, b: Array, scale: float, exact: bool, steps: int) -> Witness:
     """An efficient fit of the ordinary rows, from their S-estimate."""
     r = ordinary.residuals(b)
-    scale = ordinary.unbiased(max(scale, spread_beside_ties(ordinary.y, r, scale)))
+    scale = ordinary.unbiased(max(scale, spread_beside_ties(ordinary.y, r, scale, exact)))
     reach = scale * short_of_hump(bisquare.tuning_constant(EFFICIENCY), ordinary.sizes(r, scale))
     for _ in range(steps):
         b = b + bisquare_step(ordinary.Z, r, reach)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from steadfit.arrays import Array, Mask
-from steadfit.core.scales import residual_scale
+from steadfit.core.scales import median, residual_scale
 from steadfit.rows import Chunk
 
 USUAL_SHARE = 0.4  # a response shared by this many rows is data: corruption is taken to be rarer
+MAX_BAD = 0.35  # more rows than this off an exact plane are data too
 COMMON = 0.1  # a response shared by this many rows can shrink the S-scale well below the others' spread
+POPULAR = 0.02  # the share of rows that makes a value a heap
+DISCRETE = 0.8  # the share of rows that repeat a value, in a discrete response
 MIN_TIES = 5
 MAX_CODES = 3
 INTERIOR = 0.05  # a tie with fewer rows than this on one side is a floor or a ceiling, like claims of zero
@@ -33,22 +36,31 @@ def differs(value: float, chunk: Chunk) -> Mask:
     return chunk.y != value
 
 
-def spread_beside_ties(y: Array, r: Array, scale: float) -> float:
-    """The residual scale of the other rows, where the plane rests on a common response; else zero."""
+def spread_beside_ties(y: Array, r: Array, scale: float, exact: bool) -> float:
+    """The residual scale of the other rows, where ties let the plane pass through many; else zero.
+
+    It never exceeds the response's own spread, since the other rows may all be bad.
+    """
     value, share = commonest(y)
-    others = (y != value) | (np.abs(r) > 3 * scale)
-    return float(residual_scale(r[others])) if share >= COMMON and others.any() else 0.0
+    step = resolution(y)
+    tied = (np.abs(r) <= 3 * scale) & (exact | ((y == value) & (share >= COMMON)))
+    # Where a continuous response follows a plane exactly, the few rows off it are the bad ones.
+    if not tied.any() or tied.all() or (exact and not step and tied.mean() > 1 - MAX_BAD):
+        return step / 2
+    return max(step / 2, float(min(residual_scale(r[~tied]), residual_scale(y - median(y)))))
 
 
 def resolution(y: Array) -> float:
     """The usual step between neighbouring values of a discrete response; zero for a continuous one."""
     values, counts = np.unique(y, return_counts=True)
-    tied = counts >= 2
-    if tied.sum() < 2 or counts[tied].sum() < 0.8 * len(y):
+    popular = counts >= max(2, POPULAR * len(y))
+    if popular.sum() >= 2 and counts[popular].sum() > len(y) / 2:  # heaps at round numbers set the step
+        values, counts = values[popular], counts[popular]
+    elif (counts >= 2).sum() < 2 or counts[counts >= 2].sum() < DISCRETE * len(y):
         return 0.0
     steps = np.diff(values)
     nearest = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
-    return float(np.sort(np.repeat(nearest, counts))[len(y) // 2])
+    return float(np.sort(np.repeat(nearest, counts))[counts.sum() // 2])
 
 
 def fill_in_codes(y: Array, r: Array, evidence: float) -> Array:

@@ -65,6 +65,11 @@ class Rows(ABC):
         return concatenate(self.map_reduce(partial(_rows_at, positions)))
 
     @cached_property
+    def total_weight(self) -> float:
+        """Unlike the census, it may be zero."""
+        return self.map_reduce(_count).weight if self.weighted else self.n_rows
+
+    @cached_property
     def census(self) -> Census:
         if not self.weighted:
             return Census(self.n_rows, self.n_rows, self.n_rows, 0, [])
