@@ -47,6 +47,18 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, stop):
     assert not os.listdir(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("stream", "file", "output"), [("stdout", "sales.csv", "log"), ("stdin", "-", "log")]
+)
+def test_a_redirected_file_is_not_overwritten(tmp_path, stream, file, output):
+    save(tmp_path, text())
+    log = save(tmp_path, text(), output)
+    with log.open("a+") as opened:
+        command = [*COMMAND, "fit", file, "-r", "price", "--save", output]
+        assert subprocess.run(command, cwd=tmp_path, **{stream: opened}).returncode == 2
+    assert log.read_text("utf-8") == text()
+
+
 def test_an_ascii_terminal(tmp_path):
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     printed = subprocess.check_output(

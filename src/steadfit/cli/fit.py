@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from steadfit import __version__
 from steadfit.api import Result, fit, fit_columns
+from steadfit.cli.cluster import connected
 from steadfit.cli.paths import check_outputs
 from steadfit.cli.terminal import Exit, busy, show, tell
 from steadfit.errors import DataError, OptionError
@@ -23,7 +24,7 @@ from steadfit.io.predictors import require_numeric, usable_columns
 from steadfit.io.table import Table, read_table
 from steadfit.results.plan import plan_formula
 
-CONNECT_SECONDS = 10  # a scheduler that is up answers in far less
+LONG_FIT_CELLS = 50_000_000  # past this a fit takes seconds, so it is announced
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,11 @@ def run(ask: FitRequest) -> None:
     check_outputs([ask.file], {"--report": ask.report, "--outliers": ask.outliers, "--save": ask.save})
     if ask.outliers:
         check_format(ask.outliers)
-    with _cluster(ask.scheduler) as client:
+    with connected(ask.scheduler) as client:
         with busy("Reading"):
             table = read_table(ask.file, categorical=_categorical(ask), **ask.reading)
+        if table.n_rows * len(table.columns) > LONG_FIT_CELLS:
+            tell(f"Fitting {table.n_rows:,} rows...")
         result = _fit(ask, table, client)
         written = _write(ask, table, result)
     show(json.dumps(_as_json(result), indent=2, allow_nan=False) if ask.as_json else str(result.summary()))
@@ -110,28 +113,6 @@ def _data(table: Table, columns: Sequence[str], client: Any) -> Any:
     from steadfit.io.partitions import to_dask
 
     return to_dask(table, columns, client)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[Any]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-
-        client = Client(address, timeout=CONNECT_SECONDS)
-    except ImportError:
-        raise OptionError("--scheduler needs Dask. Install steadfit with its [dask] extra.") from None
-    except (OSError, ValueError, TypeError):
-        raise OptionError(
-            f"No Dask scheduler answers at {address}. Check the address, as in tcp://host:8786."
-        ) from None
-    with client:
-        if not client.nthreads():
-            tell("The cluster has no workers yet. Waiting for one; Ctrl-C stops.")
-            client.wait_for_workers(1)
-        yield client
 
 
 def _write(ask: FitRequest, table: Table, result: Result) -> list[Path]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
+from typing import TextIO
 
 from steadfit.errors import OptionError
 from steadfit.io.atomic import check_writable
@@ -17,8 +18,8 @@ def check_outputs(inputs: Sequence[str | Path], outputs: Mapping[str, Path | Non
     """`outputs` maps each flag to its path. None may be an input, lie in one, or be another output."""
     targets = {flag: Path(os.path.realpath(path.expanduser())) for flag, path in outputs.items() if path}
     for flag, target in targets.items():
-        if outputs[flag] == Path("-"):
-            raise OptionError(f"{flag} needs the name of a file.")
+        if outputs[flag] == Path("-") or _is_stream(target, sys.stdout) or _is_stream(target, sys.stderr):
+            raise OptionError(f"{flag} needs a file of its own, apart from standard output. Name one.")
         if any(_overwrites(target, source) for source in inputs):
             raise OptionError(f"{flag} {outputs[flag]} would overwrite the input. Choose another path.")
         check_writable(outputs[flag] or target)
@@ -27,10 +28,16 @@ def check_outputs(inputs: Sequence[str | Path], outputs: Mapping[str, Path | Non
             raise OptionError(f"{one} and {other} name the same file. Give each its own.")
 
 
+def _is_stream(target: Path, stream: TextIO) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.fstat(stream.fileno()), target.stat())
+    return False
+
+
 def _overwrites(target: Path, source: str | Path) -> bool:
+    if source == "-":
+        return _is_stream(target, sys.stdin)
     with suppress(OSError):  # what does not exist is not overwritten
-        if source == "-":
-            return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
         folder = Path(source).expanduser().resolve()
         if folder in target.parents:  # a Parquet folder, whose next reader would take a new part for data
             return target.suffix.lower() == ".parquet" or (target.exists() and _is_parquet(target))

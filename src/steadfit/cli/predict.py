@@ -16,6 +16,7 @@ from steadfit.io.model_file import read_model
 from steadfit.io.output import check_format, every_row, write_file, write_stream
 from steadfit.io.table import read_table
 from steadfit.results.text import counted
+from steadfit.rows import quiet_blas
 
 
 def run(
@@ -32,7 +33,8 @@ def run(
 
     def predict(frame: pd.DataFrame) -> pd.DataFrame:
         nonlocal incomplete
-        predicted = saved.predict(frame, None if interval == "none" else interval, level)
+        with quiet_blas():  # the other cores are reading and writing
+            predicted = saved.predict(frame, None if interval == "none" else interval, level)
         if len(rows := predicted.index[predicted["fit"].isna()]):
             incomplete += Seen(len(rows), ((rows[0], ""),))
         return predicted

@@ -66,13 +66,13 @@ def exit_codes() -> Iterator[None]:
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             yield
     except SteadfitError as error:
-        _stop(str(error), Exit.BAD_USAGE if isinstance(error, OptionError) else Exit.BAD_DATA)
+        stop(str(error), Exit.BAD_USAGE if isinstance(error, OptionError) else Exit.BAD_DATA)
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects
     except OSError as error:
-        _stop(f"{error}. Check the disk and its permissions.", Exit.FAILED)
+        stop(f"{error}. Check the disk and its permissions.", Exit.FAILED)
     except MemoryError:
-        _stop("Out of memory. Use fewer columns or categories, or a larger machine.", Exit.FAILED)
+        stop("Out of memory. Use fewer columns or categories, or a larger machine.", Exit.FAILED)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(Exit.INTERRUPTED)
@@ -80,6 +80,6 @@ def exit_codes() -> Iterator[None]:
         signal.signal(signal.SIGTERM, on_terminate)
 
 
-def _stop(message: str, code: Exit) -> NoReturn:
+def stop(message: str, code: Exit) -> NoReturn:
     tell(f"Error: {message}")
     sys.exit(code)

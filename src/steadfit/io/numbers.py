@@ -57,7 +57,10 @@ def is_missing(texts: Arrow) -> Mask:
 
 def parse_numbers(texts: Arrow) -> tuple[Array, Array, Arrow]:
     """Each text's value with a decimal point and with a decimal comma (NaN if it has none), and its unit."""
-    parts = pc.extract_regex(texts, _NUMBER)
+    likely = matches(texts, _NUMBER)  # much quicker than taking a text apart
+    if not likely.any():
+        return np.full(len(texts), np.nan), np.full(len(texts), np.nan), pa.repeat("", len(texts))
+    parts = pc.extract_regex(pc.if_else(likely, texts, None), _NUMBER)
     part = {field.name: column for field, column in zip(parts.type, parts.flatten(), strict=True)}
     signs = pc.binary_join_element_wise(part["sign"], part["inner_sign"], part["inner_end"], part["end"], "")
     sign = np.array([1, 1, -1, -1, np.nan])[pc.index_in(signs, _SIGNS).fill_null(len(_SIGNS)).to_numpy()]

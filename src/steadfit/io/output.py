@@ -22,6 +22,8 @@ from steadfit.io.source import Arrow, Block, in_threads
 from steadfit.io.table import Table
 from steadfit.results.text import printable
 
+WRITTEN_CELLS = 2**18  # at a time: as text, with its copies, a number takes ten times the room
+
 _RUNS = r"^[\t\r]|^[\s\x00-\x1f]*([=@\x{FF1D}\x{FF20}]|[-+\x{FF0B}\x{FF0D}].*[^-\s])"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 
@@ -57,7 +59,7 @@ def _beside(table: Table, block: Block, added: pd.DataFrame, numbered: bool) -> 
         return free(f"steadfit_{name}") if name in taken else name
 
     names = [*table.source.header, *map(free, added.columns)]
-    new = pa.Table.from_pandas(added, preserve_index=False).columns
+    new = pa.Table.from_pandas(added, preserve_index=False, nthreads=1).columns
     columns = [*block.cells.values(), *(column.combine_chunks() for column in new)]
     if numbered:
         names, columns = [free("row"), *names], [pa.array(block.rows), *columns]
@@ -96,16 +98,25 @@ def _write_text(
 
     first = next(batches)
     stream.write(lines([pa.array([name]) for name in first.schema.names]))
-    for text in in_threads(lines, (batch.columns for batch in chain([first], batches))):
+    step = max(256, WRITTEN_CELLS // first.num_columns)
+    slices = (
+        batch.slice(i, step).columns for batch in chain([first], batches) for i in range(0, len(batch), step)
+    )
+    for text in in_threads(lines, slices):
         stream.write(text)
 
 
 def _cells(column: Arrow, separator: str, decimal: str, escape: bool) -> Arrow:
-    texts = as_text(column).fill_null("")
-    if pa.types.is_floating(column.type):
+    texts = as_text(column)
+    if pa.types.is_floating(column.type) and decimal != ".":
         texts = pc.replace_substring(texts, ".", decimal)
     if _are_bare_numbers(texts, separator):
-        return texts
+        return texts.fill_null("")
+    encoded = texts.fill_null("").dictionary_encode()
+    return _guarded(encoded.dictionary, separator, escape).take(encoded.indices)
+
+
+def _guarded(texts: Arrow, separator: str, escape: bool) -> Arrow:
     if escape and (odd := matches(texts, _CONTROL)).any():
         spelt = [printable(text) for text in texts.filter(odd).to_pylist()]
         texts = pc.replace_with_mask(texts, odd, pa.array(spelt, pa.string()))
@@ -123,7 +134,7 @@ def _are_bare_numbers(texts: Arrow, separator: str) -> bool:
     """The fast path: numbers need neither quotes nor an apostrophe."""
     try:
         for part in (texts[:8], texts):
-            numbers = pc.filter(part, pc.not_equal(part, "")).cast(pa.float64())
+            numbers = part.cast(pa.float64())
     except pa.ArrowInvalid:
         return False
     return separator not in "+-.eE" and pc.all(pc.is_finite(numbers)).as_py() is not False
