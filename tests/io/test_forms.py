@@ -156,3 +156,7 @@ def test_the_flag_leaves_columns_that_are_not_in_doubt(tmp_path):
 
 def test_subtotals_are_pointed_out(tmp_path):
     assert "'North Total'" in column(tmp_path, ["North", "North", "North Total", "South", "South"])[1]
+
+
+def test_the_accounting_format(tmp_path):
+    assert column(tmp_path, [" $1,200.00 ", " $-   ", " $(3.00)", "- $"])[0].tolist() == [1200, 0, -3, 0]

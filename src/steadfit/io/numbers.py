@@ -57,6 +57,9 @@ def is_missing(texts: Arrow) -> Mask:
 
 def parse_numbers(texts: Arrow) -> tuple[Array, Array, Arrow]:
     """Each text's value with a decimal point and with a decimal comma (NaN if it has none), and its unit."""
+    texts = pc.replace_substring_regex(
+        texts, rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"\1\2 0"
+    )  # as accountants do
     likely = matches(texts, _NUMBER)  # much quicker than taking a text apart
     if not likely.any():
         return np.full(len(texts), np.nan), np.full(len(texts), np.nan), pa.repeat("", len(texts))

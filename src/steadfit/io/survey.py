@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain
 
+import pyarrow as pa
+
 from steadfit.io.cells import Seen, Tally
 from steadfit.io.forms import Asked, Conventions, Decision, Form, decide
 from steadfit.io.header import HEAD_ROWS
@@ -61,6 +63,7 @@ def survey(
         p: judge(names[p], done.tallies[p], decision, _labels(done, p, decision, kinds.get(p)), kinds.get(p))
         for p, decision in decisions.items()
     }
+    pa.default_memory_pool().release_unused()  # the parser's scratch space, which the fit can use
     return columns, done.store, done.n_rows
 
 
