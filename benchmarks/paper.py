@@ -7,14 +7,15 @@ import argparse
 import json
 import warnings
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from paper_data import error, oracle, paper_problem
 from paper_figures import draw
+from peers import PEERS
 from rich.console import Console
 from rich.progress import track
-from sklearn.linear_model import HuberRegressor, LinearRegression, RANSACRegressor
 
 from steadfit import MetricMOMRegressor, SpectralRegressor
 
@@ -35,13 +36,8 @@ def metric_mom(problem, n_blocks):
     return MetricMOMRegressor(n_blocks, fit_intercept=False).fit(problem.X, problem.y).coef_
 
 
-def huber(problem):
-    return HuberRegressor(fit_intercept=False).fit(problem.X, problem.y).coef_
-
-
-def ransac(problem):
-    model = RANSACRegressor(LinearRegression(fit_intercept=False), random_state=0)
-    return model.fit(problem.X, problem.y).estimator_.coef_
+def peer(name, problem):
+    return PEERS[name](problem.X, problem.y, fit_intercept=False)[1]
 
 
 QUICK = {
@@ -49,19 +45,11 @@ QUICK = {
     "least squares": lambda problem: np.linalg.lstsq(problem.X, problem.y)[0],
 }
 SLOW = {
-    "Huber": huber,
-    "RANSAC": ransac,
+    "Huber": partial(peer, "Huber"),
+    "RANSAC": partial(peer, "RANSAC"),
     "metric MOM, K = d": lambda problem: metric_mom(problem, problem.X.shape[1]),
     "metric MOM, default K": lambda problem: metric_mom(problem, "auto"),
 }
-
-
-def attempt(method, *arguments):
-    """The error, or NaN where scikit-learn's solver gives up."""
-    try:
-        return error(method(*arguments))
-    except ValueError:
-        return np.nan
 
 
 def one_run(experiment, value, seed, with_slow):
@@ -75,7 +63,7 @@ def one_run(experiment, value, seed, with_slow):
     for x, n_blocks in block_counts.items():
         yield "spectral", x, error(spectral(problem, n_blocks))
     for name, method in (QUICK | SLOW if with_slow else QUICK).items():
-        result = attempt(method, problem)
+        result = error(method(problem))
         yield from ((name, x, result) for x in block_counts)
 
 
