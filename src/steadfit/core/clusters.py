@@ -23,6 +23,7 @@ SHELL_EDGE = 1.5  # median norms: the same for the distance from the centre
 GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to show a gap
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
+ROW_RANKS = np.linspace(0.55, 0.99, 10)  # by norm: a cluster's rows are mostly among the longer ones
 SLAB_PREFERENCE = (
     0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
 )
@@ -126,7 +127,7 @@ def _guesses(Z: Array, norm: Array) -> list[Array]:
     A cluster's rows differ from the rest in norm, or crowd into one direction. So a cluster, or a balanced pair,
     gives an extreme eigenvector to the second moment of the rows weighted by norm, or of the unit rows. A large
     single cluster has no excess kurtosis to show that way, but it skews its direction: power iteration on the
-    third moment finds it.
+    third moment finds it. And in few dimensions, a single row of the cluster points at it well enough.
     """
     weight = np.minimum(norm, 2 * median(norm)) ** 2
     weight -= weight.mean()
@@ -137,4 +138,9 @@ def _guesses(Z: Array, norm: Array) -> list[Array]:
         square = np.square(u @ Z)
         square = np.minimum(square * (len(square) / (square.sum() + 1e-30)), TAIL_EDGE**2)
         u = Z @ (square - square.sum() / len(square))
-    return [*vectors[..., 0], *vectors[..., -1], u]
+    return [
+        *vectors[..., 0],
+        *vectors[..., -1],
+        u,
+        *Z.T[np.argsort(norm)[(ROW_RANKS * len(norm)).astype(int)]],
+    ]

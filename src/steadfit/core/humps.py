@@ -36,7 +36,7 @@ _SMOOTHING = np.exp(-np.abs(np.subtract.outer(np.arange(N_BINS), np.arange(N_BIN
 
 def bin_of(size: Array | float) -> Index:
     """NaN counts as infinitely large."""
-    position = (np.log(size) + 3) * (1 / BIN_WIDTH)
+    position: Array = (np.log(size) + 3) * (1 / BIN_WIDTH)
     return np.maximum(np.fmin(position, N_BINS - 1), 0).astype(np.intp)
 
 

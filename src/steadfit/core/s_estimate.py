@@ -13,20 +13,23 @@ from steadfit.core.scales import column_norms, m_scale, residual_scale, shrinkag
 
 HUBER_STEPS = 4
 SETTLED = 2e-3  # the relative gain in scale at which steps stop; the M-step that follows does the rest
+STILL = 0.05  # scales: a longer step is a rare level on its way, which the scale hardly notices
 MAX_STEPS = 100
-FAINT = 1e-9  # the pull of a rejected row: it brings back a level that has lost all its rows, and no more
+RIDGE = 1e-12  # well above the rounding error of a Gram matrix, and well below FAINT
+FAINT = 1e-5  # the pull of a rejected row: it brings back a level that has lost all its rows, and no more
 RACE_ROWS = 200  # the starts are compared on this many rows
 RACE_WORK = 1e6  # starts x rows x p^2: about a millisecond
 MAX_STARTS, MIN_STARTS = 300, 10
+CLEARLY = 0.02  # the gain in scale that beats the convex start, which alone has surely seen every rare level
 FINALISTS = 5
 BEND_Z = 4.5  # standard errors: rare by chance, even among a thousand coordinates
 END_SHARE = 0.35  # of the rows: more than the bad ones that a fit is meant to survive
 
 
-def solve(gram: Array, moment: Array) -> Array:
+def solve(gram: Array, moment: Array, ridge: float = RIDGE) -> Array:
     """gram^-1 moment, which is zero along directions that no row informs."""
-    ridge = 1e-14 * gram.diagonal(0, -2, -1).max(-1, initial=1e-280)[..., None, None] * np.eye(gram.shape[-1])
-    return np.linalg.solve(gram + ridge, moment)
+    size = gram.diagonal(0, -2, -1).max(-1, initial=1e-280)[..., None, None]
+    return np.linalg.solve(gram + ridge * size * np.eye(gram.shape[-1]), moment)
 
 
 def weighted_step(Z: Array, r: Array, weight: Array) -> Array:
@@ -39,7 +42,7 @@ def weighted_step(Z: Array, r: Array, weight: Array) -> Array:
 def bisquare_step(Z: Array, r: Array, reach: Array | float) -> Array:
     """One step of reweighted least squares, in which residuals past `reach` count for next to nothing."""
     u = r / reach
-    return weighted_step(Z, r, bisquare.weight(bisquare.closeness(u)) + FAINT / (1 + np.abs(u)))
+    return weighted_step(Z, r, bisquare.weight(bisquare.closeness(u)) + FAINT / (1 + u * u))
 
 
 def s_steps(
@@ -49,10 +52,11 @@ def s_steps(
     r = y - b @ Z
     scale = np.maximum(m_scale(r, np.maximum(residual_scale(r), floor), n_parameters), floor)
     for _ in range(steps):
-        b = b + bisquare_step(Z, r, bisquare.HALF_BREAKDOWN * scale[..., None])
+        step = bisquare_step(Z, r, bisquare.HALF_BREAKDOWN * scale[..., None])
+        b = b + step
         r = y - b @ Z
         previous, scale = scale, np.maximum(m_scale(r, scale, n_parameters), floor)
-        if (scale > previous * (1 - SETTLED)).all():
+        if (scale > previous * (1 - SETTLED)).all() and (np.abs(step).max(-1) < STILL * scale).all():
             break
     return b, scale
 
@@ -109,11 +113,12 @@ def elemental_start(
 def s_estimate(Z: Array, y: Array, n_parameters: float, floor: float, seed: int) -> tuple[Array, float]:
     """The best local minimum that is reached from the starts above. y is centred."""
     b = huber_start(Z, y, np.ones(len(y), dtype=bool), floor)
-    starts = np.array(
+    starts: Array = np.array(
         [b, *one_sided_starts(Z, y, b, floor), *elemental_start(Z, y, b, n_parameters, floor, seed)]
     )
     if len(starts) > 1:
         starts, scales = s_steps(Z, y, starts, n_parameters, floor, steps=2)
+        scales[0] *= 1 - CLEARLY
         b = starts[scales.argmin()]
     b, scale = s_steps(Z, y, b, n_parameters, floor)
     return b, float(scale)

@@ -29,7 +29,8 @@ def residual_scale(r: Array) -> Array:
 
 
 def column_norms(Z: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->j", Z, Z))
+    squares: Array = np.einsum("ij,ij->j", Z, Z)
+    return np.sqrt(squares)
 
 
 def shrinkage(norm: Array) -> Array:

@@ -84,7 +84,7 @@ def _inverse_factor(A: Array, offset: Array) -> tuple[Mask, Array]:
         return independent, gram
     R, failed = lapack.dpotrf(gram)
     if failed or (R.diagonal() < WELL_POSED * length).any():
-        R = np.linalg.qr(A, mode="r")
+        R = qr(A, mode="r", check_finite=False)[0][: A.shape[1]]
         # A column far from zero was rounded at the size of its offset, and is exact only to that size.
         noise = ALIASED * length + 4 * np.finfo(float).eps * offset * np.sqrt(len(A))
         independent = _independent(R, noise)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.arrays import Array, Mask
 from steadfit.core.clusters import Cluster, Filtered, find_clusters
-from steadfit.fitting.columns import Columns
+from steadfit.fitting.columns import SQUARABLE, Columns
 
 
 def filter_inputs(X: Array, gross: Mask, columns: Columns, evidence: float) -> Filtered:
@@ -15,7 +15,7 @@ def filter_inputs(X: Array, gross: Mask, columns: Columns, evidence: float) -> F
     centre, scale = columns.centre[used], columns.scale[used]
     core = ~gross
     X = X.T[used].compress(core, axis=1)
-    found = find_clusters((X - centre[:, None]) / scale[:, None], evidence)
+    found = find_clusters(np.clip((X - centre[:, None]) / scale[:, None], -SQUARABLE, SQUARABLE), evidence)
     core[core] = found.core
 
     def unstandardised(cluster: Cluster) -> Cluster:

@@ -15,9 +15,9 @@ from steadfit.core.clusters import Cluster
 from steadfit.core.plane import Plane
 from steadfit.core.scales import column_norms, median, residual_scale
 from steadfit.core.whitening import Whitening
+from steadfit.fitting.codes import response_codes
 from steadfit.fitting.columns import Columns, has_gross_cell
 from steadfit.fitting.leverage import Leverage
-from steadfit.fitting.ties import fill_in_codes
 from steadfit.rows import Chunk
 
 AGREES = 3.0  # standard errors of prediction
@@ -109,11 +109,11 @@ def build_gate(
     if 2 * vouched.sum() < checked.sum():
         far_response = np.inf
     rejected = []
-    for cluster in [side for cluster in clusters for side in cluster.sides()]:
+    for cluster in [side for found in clusters for side in found.sides()]:
         members = (cluster(X) > 1) & ~gross
         if group := _judge(cluster, X[members], r[members], deviation[members], witness, evidence):
             rejected.append(group)
-    codes = fill_in_codes(y[~gross], r[~gross], evidence)
+    codes = response_codes(y[~gross], r[~gross], evidence)
     return Gate(
         witness,
         columns,
@@ -132,7 +132,7 @@ def _vouched(
     The response must be one that only the gross cells could account for. Otherwise they are taken for typos,
     however well a weak predictor lets them fit.
     """
-    gross = np.abs(X - columns.centre) > columns.reach
+    gross = columns.gross_cells(X)
     mended = np.where(gross | ~gross.any(1, keepdims=True), columns.centre, X)
     without, tolerance = np.abs(y - witness.plane(mended)), witness.tolerance(X)
     checked = (without > np.maximum(tolerance, far_response)) & (tolerance < MAX_DOUBT * witness.scale)

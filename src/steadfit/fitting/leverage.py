@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,4 +48,4 @@ def measure_leverage(X: Array, columns: Columns, whitening: Whitening, evidence:
 
 
 def _relative(Z: Array) -> Array:
-    return np.maximum(column_norms(Z) / (np.sqrt(len(Z)) + 1), 1)
+    return np.maximum(column_norms(Z) / (math.sqrt(len(Z)) + 1), 1)

@@ -21,6 +21,7 @@ MIN_CURVATURE = 0.55  # of the weight: above a half, a step with a fresh Hessian
 HUMP_START = 2.0  # scales: a valley may begin here
 FAR_HUMP = 4.0  # scales: a nearer hump is within the bisquare's reach by design, and stays so
 MIN_REACH = 3.0  # scales: a bisquare that ends here is still 77% efficient
+DAMPING = 1e-7  # holds a level that has no rows left; the gradient is rounded more coarsely than the Hessian
 STALE = 0.3  # a Hessian is formed again once its steps shrink by less than this factor
 
 
@@ -74,7 +75,7 @@ def m_estimate(
         if fresh:
             hessian = np.asarray(sums.hessian)
         gradient = whitening.matrix @ sums.moment + whitening.shift * sums.score
-        step = solve(hessian, gradient[:, None])[:, 0]
+        step = solve(hessian, gradient, DAMPING)
         plane += whitening.plane(scale * step)
         if scale_ratio is not None:
             if n_iter == 1:  # all rows can show a valley that the sample could not

@@ -67,7 +67,7 @@ def screen_rows(rows: Rows, sample: Sample, options: Options) -> Screened:
     if options.contamination is not None:
         allowance = admitted.total_weight - (1 - options.contamination) * rows.total_weight
     scale = max(pilot.scale, start.gate.witness.scale)
-    screen, n_dominant = build_screen(rows, sample, start.gate, pilot.plane, scale, usual, allowance)
+    screen, n_dominant = build_screen(rows, sample, start, pilot.plane, scale, usual, allowance)
     return Screened(admitted, screen, n_dominant, start, pilot)
 
 
@@ -91,7 +91,7 @@ def _solve(fit: Fit, screened: Screened, sample: Sample, options: Options) -> Fi
         sample.complete,
         options.fit_intercept,
     )
-    if fit.pilot is None or start.exact or options.n_blocks == 1:
+    if fit.pilot is None or start.exact or screened.screen.noisy or options.n_blocks == 1:
         kept = gap
     plane, shrinkage = fit.plane + fit.whitening.plane(kept), fit.whitening.plane(kept - gap)
     return replace(fit, plane=plane, shrinkage=shrinkage)

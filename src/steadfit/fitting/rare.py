@@ -9,11 +9,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from steadfit.arrays import Array, Index
+from steadfit.core.scales import column_norms
 from steadfit.fitting.columns import Columns
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.chunk import concatenate
 
-ENOUGH = 8  # rows of a level in the sample: enough to outvote its bad ones
+ENOUGH = 10  # rows of a level in the sample: enough to outvote its bad ones
 GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo one, spread evenly over any regular pattern of rows
 
 
@@ -26,11 +27,11 @@ class _Rarity:
     inverse: Array
 
     def __call__(self, X: Array) -> Array:
-        Z = self.inverse @ _indicators(X, self.discrete, self.centre).T
-        return np.einsum("ij,ij->j", Z, Z)
+        return column_norms(self.inverse @ indicators(X, self.discrete, self.centre).T) ** 2
 
 
-def _indicators(X: Array, discrete: Index, centre: Array) -> Array:
+def indicators(X: Array, discrete: Index, centre: Array) -> Array:
+    """A column of ones, and whether each discrete cell differs from its column's usual value."""
     A = np.ones((len(X), 1 + len(discrete)), dtype=np.float32)
     A[:, 1:] = X[:, discrete] != centre
     return A
@@ -41,24 +42,31 @@ def rare_rows(rows: Rows, X: Array, columns: Columns) -> list[Chunk]:
     discrete = np.flatnonzero(~columns.continuous)
     centre = columns.centre[discrete]
     added: list[Chunk] = []
+    taken = np.empty(0, dtype=np.intp)
     gram, rate = 0.01 * np.eye(1 + len(discrete)), len(X) / rows.census.n_positive
     while len(discrete):
-        A = _indicators(X, discrete, centre)
+        A = indicators(X, discrete, centre)
         gram += A.T @ A
         inverse = lapack.dtrtri(lapack.dpotrf(gram, lower=1)[0], lower=1)[0].astype(np.float32)
         if not added and (inverse**2).sum(0).max() < 1 / ENOUGH:  # every coefficient rests on enough rows
             break
         rate *= ENOUGH
-        drawn, n_left = rows.map_reduce(partial(_draw_thin, _Rarity(discrete, centre, inverse), rate))
+        drawn, positions, n_left = rows.map_reduce(
+            partial(_draw_thin, _Rarity(discrete, centre, inverse), rate, taken)
+        )
         added.append(concatenate(drawn))
-        X = added[-1].X
+        X, taken = added[-1].X, np.hstack([taken, *positions])
         if not n_left or rate > ENOUGH:
             break
     return added
 
 
-def _draw_thin(rarity: _Rarity, rate: float, chunk: Chunk) -> tuple[list[Chunk], int]:
+def _draw_thin(
+    rarity: _Rarity, rate: float, taken: Index, chunk: Chunk
+) -> tuple[list[Chunk], list[Index], int]:
+    """The rows drawn, their positions, and how many thin rows are left."""
     leverage = np.minimum(rarity(chunk.X), 1)
-    thin = chunk.weighted(leverage > 1 / ENOUGH) > 0
-    drawn = thin & ((chunk.position * GOLDEN + np.log(rate)) % 1 < rate * leverage)
-    return [chunk.select(drawn)], int(thin.sum() - drawn.sum())
+    thin = np.flatnonzero(chunk.weighted(leverage > 1 / ENOUGH))
+    thin = thin[~np.isin(chunk.offset + thin, taken)]
+    drawn = thin[((chunk.offset + thin) * GOLDEN + np.log(rate)) % 1 < rate * leverage[thin]]
+    return [chunk.select(drawn)], [chunk.offset + drawn], len(thin) - len(drawn)

@@ -11,7 +11,8 @@ from steadfit.arrays import Array, Mask
 from steadfit.core.humps import CENTRES, DEEP, EDGES, NARROW, WIDE, first_valley, histogram
 from steadfit.core.plane import Plane
 from steadfit.fitting.gate import Gate
-from steadfit.fitting.ties import resolution
+from steadfit.fitting.noisy import NoisyLevels, find_noisy_levels
+from steadfit.fitting.search import Start
 from steadfit.rows import Chunk, Rows, Sample
 
 DISAGREES = 2.5  # scales: no row nearer to the pilot is set aside
@@ -25,13 +26,15 @@ class Screen:
     gate: Gate
     pilot: Plane
     scale: float  # the unit of the three limits below
+    noisy: NoisyLevels | None  # levels that have a larger unit
     usual: float  # a response that is data whatever the pilot says, or NaN
     nearest: float  # no row with a smaller residual is set aside
     max_residual: float = np.inf
     max_influence: float = np.inf
 
     def size(self, chunk: Chunk) -> Array:
-        return np.where(chunk.y == self.usual, 0, np.abs(chunk.y - self.pilot(chunk.X)) / self.scale)
+        scale = self.scale * self.noisy(chunk.X) if self.noisy else self.scale
+        return np.where(chunk.y == self.usual, 0, np.abs(chunk.y - self.pilot(chunk.X)) / scale)
 
     def influence(self, X: Array, size: Array) -> Array:
         """Residual times leverage: a wrong input can hide in the tail of the residuals, but not of this."""
@@ -60,7 +63,7 @@ class Screen:
 def build_screen(
     rows: Rows,
     sample: Sample,
-    gate: Gate,
+    start: Start,
     pilot: Plane,
     scale: float,
     usual: float,
@@ -71,9 +74,10 @@ def build_screen(
     `allowance` is the weight that may be set aside beyond what the gate refuses. Also returns the number of
     kept rows that are too large for a mean, though not apart from the tail.
     """
-    step = max(resolution(sample.y), resolution(sample.y[sample.y != usual]))
-    scale = max(scale, step / 2)
-    screen = Screen(gate, pilot, scale, usual, max(DISAGREES, MIN_STEPS * step / scale))
+    gate, step, sampled = start.gate, start.step, start.admitted
+    size = np.abs(sampled.y - pilot(sampled.X)) / scale
+    noisy = find_noisy_levels(sampled.X, size, gate.columns, sample.evidence / len(sample.y))
+    screen = Screen(gate, pilot, scale, noisy, usual, max(DISAGREES, MIN_STEPS * step / scale))
     counts = rows.map_reduce(partial(_histograms, screen))
     # Round numbers attract a discrete response, and heaps at 50 and 100 have a narrow valley between them.
     cut = min(first_valley(counts[:1] / sample.unit, screen.nearest, WIDE if step else NARROW)[0], EDGES[-2])

@@ -22,13 +22,14 @@ from steadfit.fitting.gate import Gate, Witness, allowed_error, build_gate
 from steadfit.fitting.leverage import measure_leverage
 from steadfit.fitting.m_step import short_of_hump
 from steadfit.fitting.sampling import topped_up
-from steadfit.fitting.ties import spread_beside_ties
+from steadfit.fitting.ties import resolution, spread_beside_ties
 from steadfit.rows import Chunk, Rows, Sample
 
 EFFICIENCY = 0.95
 MIN_SAMPLED_CLUSTER = 8  # rows: whether a sample shows a smaller one is luck, which must not decide the fit
 WITNESS_STEPS = 2  # M-steps that take the witness from the S-estimate's 29% efficiency to nearly all of it
 S_DOUBT = 4.0  # on their first step, returning rows get this many times the witness's standard error
+LOST_LEVEL = 1e-4  # the weight of rejected rows in the whitening, for a level that has no others
 ROUNDING = 256 * np.finfo(float).eps  # residuals below this share of the terms' size are zero
 MAX_RESPONSE = 1e30  # scales: larger responses are all alike to the search, and their squares stay finite
 
@@ -38,6 +39,7 @@ class Start:
     plane: Plane
     scale: float  # of the S-estimate; at least the rounding error
     exact: bool  # whether the scale is that rounding error
+    step: float  # the resolution of the response
     sizes: Array  # the histogram of |residual| / scale, in independent rows
     gate: Gate
     whitening: Whitening
@@ -66,7 +68,7 @@ class _Problem:
         )
 
     def residuals(self, b: Array) -> Array:
-        return self.y - b @ self.Z
+        return self.y - np.dot(b, self.Z)
 
     def plane(self, b: Array) -> Plane:
         plane = self.whitening.plane(b)
@@ -93,6 +95,7 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
     del X
     far = gross | leverage.breaks_relation(table.X)
     core = found.core & ~far
+    step = resolution(table.y)
     if not (judged := table.y != usual).all() and (judged & core).any():
         table, far, core = table.select(judged), far[judged], core[judged]
 
@@ -102,14 +105,16 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
     problem = _Problem(whitening(table.X), y, whitening, centre, evidence)
     ordinary = problem.select(core)
     sloped = spread > 0 and len(ordinary.y) > problem.n_parameters > 0
-    b, scale = np.zeros(len(problem.Z)), spread
+    b: Array = np.zeros(len(problem.Z))
+    scale = spread
     if sloped:
         b, scale = s_estimate(
             ordinary.Z, ordinary.y, problem.n_parameters, _floor(problem, b, spread, columns), seed
         )
     floor = _floor(problem, b, spread, columns)
     scale = max(scale, floor)
-    witness = _witness(ordinary, b, scale, scale <= floor, WITNESS_STEPS * sloped)
+    beside_ties = spread_beside_ties(ordinary.y, ordinary.residuals(b), scale, scale <= floor, step)
+    witness = _witness(ordinary, b, max(scale, beside_ties), WITNESS_STEPS * sloped)
     gate = build_gate(table, far, clusters, witness, columns, leverage, evidence)
 
     admitted = gate.admits(table)
@@ -122,8 +127,8 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
         scale = float(scales)
     r, exact, scale = problem.residuals(b), scale <= floor, problem.unbiased(scale)
     fitting = np.abs(r) <= bisquare.tuning_constant(EFFICIENCY) * max(scale, witness.scale)
-    whitening = whitening.rewhitened(problem.Z, fitting / max(fitting.sum(), 1))
-    return Start(problem.plane(b), scale, exact, problem.sizes(r, scale), gate, whitening, table)
+    whitening = whitening.rewhitened(problem.Z, (fitting + LOST_LEVEL) / max(fitting.sum(), 1))
+    return Start(problem.plane(b), scale, exact, step, problem.sizes(r, scale), gate, whitening, table)
 
 
 def _floor(problem: _Problem, b: Array, spread: float, columns: Columns) -> float:
@@ -132,10 +137,10 @@ def _floor(problem: _Problem, b: Array, spread: float, columns: Columns) -> floa
     return float(ROUNDING * (abs(problem.centre) + spread + terms) + 1e-300)
 
 
-def _witness(ordinary: _Problem, b: Array, scale: float, exact: bool, steps: int) -> Witness:
+def _witness(ordinary: _Problem, b: Array, scale: float, steps: int) -> Witness:
     """An efficient fit of the ordinary rows, from their S-estimate."""
     r = ordinary.residuals(b)
-    scale = ordinary.unbiased(max(scale, spread_beside_ties(ordinary.y, r, scale, exact)))
+    scale = ordinary.unbiased(scale)
     reach = scale * short_of_hump(bisquare.tuning_constant(EFFICIENCY), ordinary.sizes(r, scale))
     for _ in range(steps):
         b = b + bisquare_step(ordinary.Z, r, reach)

@@ -22,7 +22,7 @@ from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_bla
 MAX_ITER = 300
 OUTLYING = 3.5  # scales: one clean normal row in 2,000 lies farther
 SMALL_TOLERANCE = 0.003  # standard errors, where passes cost next to nothing
-LARGE_TOLERANCE = 0.3  # the last step is still taken, and leaves a small fraction of itself
+LARGE_TOLERANCE = 0.5  # the last step is still taken, and leaves a small fraction of itself
 
 
 @dataclass(frozen=True)
