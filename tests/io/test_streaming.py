@@ -80,6 +80,14 @@ def test_late_damage_says_where(tmp_path, cell, message):
         read(save(tmp_path, content.encode(errors="surrogateescape")))
 
 
+@pytest.mark.parametrize("stray", ["inf", "oops", "2,5"])
+def test_a_late_stray_among_plain_numbers_is_reported(tmp_path, stray):
+    frame, notes = read(file_of(tmp_path, [1.5] * 400 + [stray, "NA", " 2.5 "] + [1.5] * 400))
+    assert list(frame.index[frame.v.isna()]) == [402, 403]
+    assert frame.v[404] == 2.5
+    assert f"row 402 ('{stray}')" in notes
+
+
 def test_a_csv_is_parsed_once(tmp_path):
     path = save(tmp_path, FORMS["semicolons"]())
     table = read_table(path)

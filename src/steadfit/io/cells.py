@@ -131,17 +131,17 @@ def bare_numbers(texts: Arrow, decimal: str) -> Array | None:
         if holds(texts, "."):
             return None
         texts = pc.replace_substring(texts, ",", ".")
-    values = _cast(texts, pa.float64())
+    values = cast(texts, pa.float64())
     if values is None:
         texts = pc.ascii_trim_whitespace(texts)
-        values = _cast(pc.if_else(pc.is_in(texts, _COMMON_MISSING), None, texts), pa.float64())
+        values = cast(pc.if_else(pc.is_in(texts, _COMMON_MISSING), None, texts), pa.float64())
     return None if values is None or np.isinf(values).any() else values
 
 
 def bare_dates(texts: Arrow) -> Any:
     """The fast path: the values where every cell is an ISO 8601 date or missing, else None."""
     for zone in (None, "UTC"):
-        if (values := _cast(texts, pa.timestamp("us", zone))) is not None:
+        if (values := cast(texts, pa.timestamp("us", zone))) is not None:
             return values.astype(DATE_TYPE, copy=False)
     return None
 
@@ -158,7 +158,8 @@ def holds(texts: Arrow, character: str) -> bool:
     return data is not None and bool((np.frombuffer(data, np.uint8) == ord(character)).any())
 
 
-def _cast(texts: Arrow, target: Any) -> Any:
+def cast(texts: Arrow, target: Any) -> Any:
+    """The texts as a NumPy array of an Arrow type, or None if any does not convert."""
     try:
         texts[:LISTED].cast(target)  # Arrow words an error for every bad cell, so fail early if possible
         return texts.cast(target).to_numpy(zero_copy_only=False)

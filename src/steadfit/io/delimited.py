@@ -8,8 +8,9 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -61,12 +62,13 @@ class Delimited:
     def notes(self) -> list[str]:
         return self._extras.notes
 
-    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, positions: Sequence[int], numbers: Collection[int] = ()) -> Iterator[Block]:
+        """The columns at `numbers` come as float64 from each piece in which they all hold bare numbers."""
         extras = Extras(self._dialect.head, self._dialect.layout)
         row = self._dialect.layout.first_data_row + 1
         with self._reader() as read:
             rest = read(PIECE_BYTES)[self._dialect.data_start :]
-            for parsed in in_threads(self._parse, pieces(read, rest, self._quotes)):
+            for parsed in in_threads(partial(self._parse, numbers), pieces(read, rest, self._quotes)):
                 n_rows = len(parsed.columns[0]) + len(parsed.odd)
                 if parsed.stray_quote:
                     raise self._stray_quote(row + n_rows)
@@ -78,14 +80,20 @@ class Delimited:
                 yield block
         self._extras = extras
 
-    def _parse(self, piece: Piece) -> _Parsed:
+    def _parse(self, numbers: Collection[int], piece: Piece) -> _Parsed:
         data, separator = piece.data, self.separator.encode()
         if self._dialect.padded:
             data = data.replace(separator + b' "', separator + b'"')
         if not data.isascii():
             data.decode()  # raises for other bytes than UTF-8
             data = data.replace(codecs.BOM_UTF8, b"")  # where files were joined end to end
-        columns, odd = _split(data, self.separator, len(self.header))
+        try:
+            columns, odd = _split(data, self.separator, len(self.header), numbers)
+            are_bare = not any(np.isinf(columns[p].to_numpy(zero_copy_only=False)).any() for p in numbers)
+        except pa.ArrowInvalid:
+            are_bare = False
+        if not are_bare:
+            columns, odd = _split(data, self.separator, len(self.header))
         spans_lines = b'"' in data and (piece.is_last or data.count(b"\n") != len(columns[0]) + len(odd))
         stray = self._quotes.runaway(data) if spans_lines else None
         if stray is not None:
@@ -148,12 +156,14 @@ class Delimited:
         )
 
 
-def _split(data: bytes, separator: str, width: int) -> tuple[list[Arrow], _Odd]:
+def _split(
+    data: bytes, separator: str, width: int, numbers: Collection[int] = ()
+) -> tuple[list[Arrow], _Odd]:
     """The columns of the rows that have `width` cells, and the other rows."""
     names = [str(position) for position in range(width)]
     odd: _Odd = {}
     if not data:
-        return [pa.array([], pa.string())] * width, odd
+        return [pa.array([], pa.float64() if p in numbers else pa.string()) for p in range(width)], odd
 
     def set_aside(row: Any) -> str:
         odd[row.number - 1] = row.text, row.actual_columns
@@ -167,13 +177,13 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[Arrow], _Odd]:
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         )
-        as_text = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
+        types = pyarrow.csv.ConvertOptions(
+            column_types={name: pa.float64() if int(name) in numbers else pa.string() for name in names},
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,
         )
-        return pyarrow.csv.read_csv(pa.py_buffer(data), read, rows, as_text)
+        return pyarrow.csv.read_csv(pa.py_buffer(data), read, rows, types)
 
     table = parse(data)
     if width > 1 and all(column.null_count for column in table.columns):

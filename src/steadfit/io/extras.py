@@ -107,7 +107,11 @@ def blank_rows(block: Block) -> Mask:
     for column in block.cells.values():
         if not blank.any():
             break
-        blank[blank] = pc.binary_length(_text(column.filter(blank))).fill_null(0).to_numpy() == 0
+        cells = column if blank.all() else column.filter(blank)
+        lengths = (
+            pc.binary_length(_text(cells)) if cells.type == pa.string() else cells.is_valid().cast(pa.int8())
+        )
+        blank[blank] = lengths.fill_null(0).to_numpy() == 0
     return blank
 
 

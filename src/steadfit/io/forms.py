@@ -60,6 +60,11 @@ class Form:
     dayfirst: bool = True
     settled: bool = False  # whether the column itself, or the user, has shown the decimal mark
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the column is known to write numbers as a program does."""
+        return self.kind == "number" and self.settled and self.decimal == "." and not self.unit
+
     def reads(self, look: Look) -> bool:
         if self.kind == "date":
             return look.shape in _DATES[self.dayfirst]
@@ -76,6 +81,9 @@ class Form:
 
     def convert(self, column: Arrow, rows: Index) -> tuple[Any, Tally]:
         """A block's values (float64, datetime64 or dictionary-encoded text), and its tally."""
+        if self.is_plain and column.type == pa.float64():  # converted by the parser
+            numbers = column.to_numpy(zero_copy_only=False)
+            return numbers, tally_of_values(numbers, Shape.POINT, rows, column)
         if column.type != pa.string():  # typed by the file
             own = Form("date" if pa.types.is_timestamp(column.type) else "number")
             shape = Shape.DATE if own.kind == "date" else Shape.WHOLE

@@ -13,7 +13,8 @@ from itertools import chain
 
 import pyarrow as pa
 
-from steadfit.io.cells import Seen, Tally
+from steadfit.io.cells import Seen, Tally, cast
+from steadfit.io.delimited import Delimited
 from steadfit.io.forms import Asked, Conventions, Decision, Form, decide
 from steadfit.io.header import HEAD_ROWS
 from steadfit.io.labels import Labels, Spellings
@@ -52,7 +53,10 @@ def survey(
     blocks = source.blocks(list(names))
     first = next(blocks, None)
     guess = _guess(first, names, kinds, told)
-    done = _Pass(chain([first] if first else [], blocks), guess, keep)
+    blocks = chain([first] if first else [], blocks)
+    if isinstance(source, Delimited) and first and (numbers := _castable(first, guess)):
+        blocks = source.blocks(list(names), numbers)  # Arrow is quickest where it converts as it parses
+    done = _Pass(blocks, guess, keep)
     decisions = decide(done.tallies, kinds, told)
     if not all(guess[p].agrees(decision.form, done.tallies[p]) for p, decision in decisions.items()):
         del done
@@ -75,6 +79,11 @@ def _guess(
     spread = first.is_data & (first.rows % (len(first.rows) // HEAD_ROWS + 1) == 0)
     tallies = convert(dict.fromkeys(names, Form()), first.select(spread))[1]
     return {position: decision.form for position, decision in decide(tallies, kinds, told).items()}
+
+
+def _castable(block: Block, forms: Mapping[int, Form]) -> set[int]:
+    plain = (position for position, form in forms.items() if form.is_plain)
+    return {position for position in plain if cast(block.cells[position], pa.float64()) is not None}
 
 
 def _labels(done: _Pass, position: int, decision: Decision, asked: Asked | None) -> Labels | None:
