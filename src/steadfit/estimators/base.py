@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit.core.plane import Plane
 from steadfit.errors import DataError
-from steadfit.estimators.inputs import as_matrix, as_rows, header, predictions
+from steadfit.estimators.inputs import as_matrix, as_rows, header, is_dask, predictions, r_squared
 from steadfit.estimators.warn import aliased_names, warn_about
 from steadfit.fitting.fit import Fit
 from steadfit.rows import Rows, quiet_blas
@@ -78,6 +78,18 @@ class RobustRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """
         check_is_fitted(self, "coef_")
         return predictions(Plane(self.coef_, self.intercept_), self._matrix(X, reset=False))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared on all the given rows, bad ones included. Dask data is scored where it lies."""
+        if not is_dask(X):
+            return float(super().score(X, y, sample_weight))
+        check_is_fitted(self, "coef_")
+        rows = as_rows(self._matrix(X, reset=False), y, sample_weight)
+        return r_squared(Plane(self.coef_, self.intercept_), rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A lazy `outliers_` is left out: its graph holds the rows, or a cluster's handles to them."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
 
     def _matrix(self, X: Any, reset: bool) -> Any:
         matrix = as_matrix(X)

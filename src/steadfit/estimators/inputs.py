@@ -14,6 +14,7 @@ from sklearn.utils import check_array, column_or_1d
 from steadfit.arrays import Array
 from steadfit.core.plane import Plane
 from steadfit.errors import DataError
+from steadfit.estimators.frames import FrameColumns, needs_view
 from steadfit.rows import ArrayRows, Chunk, Rows
 
 
@@ -23,13 +24,15 @@ def is_dask(value: Any) -> bool:
 
 
 def as_matrix(X: Any) -> Any:
-    """X as a 2-D NumPy array of its own type and order, a CSR matrix, or a Dask array."""
+    """X as a 2-D NumPy array of its own type and order, a CSR matrix, a view of a frame or a Dask array."""
     if hasattr(X, "columns"):
         _require_numeric_columns(X)
     if is_dask(X):
         from steadfit.estimators.partitions import lazy_matrix
 
         return lazy_matrix(X)
+    if needs_view(X):
+        return FrameColumns.of(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     _refuse_lookalikes("X", X)
@@ -83,6 +86,21 @@ def _predict_partition(plane: Plane, X: Any) -> Any:
 def _predict_chunk(plane: Plane, chunk: Chunk) -> Array:
     chunk.check()
     return plane(chunk.X)
+
+
+def r_squared(plane: Plane, rows: Rows) -> float:
+    """scikit-learn's R squared, from two passes that leave the rows where they are."""
+    mean = rows.map_reduce(_total_response) / rows.census.weight
+    missed, spread = rows.map_reduce(partial(_squared_errors, plane, mean))
+    return float(1 - missed / spread) if spread else float(not missed)
+
+
+def _total_response(chunk: Chunk) -> float:
+    return float(chunk.weighted(chunk.y).sum())
+
+
+def _squared_errors(plane: Plane, mean: float, chunk: Chunk) -> Array:
+    return np.asarray(chunk.weighted(np.square([chunk.y - plane(chunk.X), chunk.y - mean])).sum(1))
 
 
 def _as_vector(name: str, values: Any, lazy: bool) -> Any:

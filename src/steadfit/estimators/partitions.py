@@ -34,7 +34,9 @@ def dask_rows(X: Any, vectors: dict[str, Any]) -> DaskRows:
 
 def _lazy_array(values: Any) -> Any:
     if hasattr(values, "to_dask_array"):
-        return values.astype(float).to_dask_array()
+        # Tuning would merge files by how many columns are read: differently for X and y, and past memory.
+        with dask.config.set({"optimization.tune.active": False}):
+            return values.astype(float).to_dask_array()
     return values if isinstance(values, dask.array.Array) else dask.array.from_array(values, name=False)
 
 

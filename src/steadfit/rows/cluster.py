@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array
 import numpy as np
 
+from steadfit.errors import DataError
 from steadfit.rows.base import Kernel, Rows, T, add, apply, require_rows
 from steadfit.rows.chunk import Chunk
 from steadfit.rows.local import count_checked
+from steadfit.rows.progress import begin_pass, watched
 from steadfit.rows.threads import quiet_blas
 
 FAN_IN = 8  # summaries added by one task; the fixed tree makes the sum independent of scheduling
@@ -23,26 +25,30 @@ class DaskRows(Rows):
     """`parts` are delayed Chunks, in row order. They may be empty; their `offset` is ignored."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
-        shapes = dask.compute(*(dask.delayed(_shape)(part) for part in parts))
-        self.sizes = [size for size, _, _ in shapes]
+        shapes = _compute([dask.delayed(_inspect)(part) for part in parts])
+        self.sizes = [shape.n_rows for shape in shapes]
         self.n_rows = require_rows(sum(self.sizes))
-        _, self.n_columns, self.weighted = max(shapes)
+        _, self.n_columns, self.weighted, _ = max(shapes)
         self._parts = list(zip(parts, accumulate(self.sizes, initial=0), self.sizes, strict=False))
-        self.map_reduce(count_checked)
+        for shape, part in zip(shapes, self._parts, strict=True):
+            if not shape.sound:  # read it again, now that its rows have their numbers, for the message
+                _compute([dask.delayed(_reduce)(count_checked, *part)])
 
     def map_reduce(self, kernel: Kernel[T]) -> T:
         shipped = _ship(kernel)
-        sums = [dask.delayed(_reduce)(shipped, part, offset) for part, offset, size in self._parts if size]
+        sums = [
+            dask.delayed(_reduce)(shipped, part, start, size) for part, start, size in self._parts if size
+        ]
         while len(sums) > 1:
             sums = [dask.delayed(_add_all)(*sums[i : i + FAN_IN]) for i in range(0, len(sums), FAN_IN)]
-        total: T = sums[0].compute()
+        total: T = _compute(sums)[0]
         return total
 
     def map_rows(self, kernel: Kernel[Any], dtype: Any) -> Any:
         shipped = _ship(kernel)
         blocks = [
-            dask.array.from_delayed(dask.delayed(_per_row)(shipped, part, offset, dtype), (size,), dtype)
-            for part, offset, size in self._parts
+            dask.array.from_delayed(dask.delayed(_per_row)(shipped, part, start, size, dtype), (size,), dtype)
+            for part, start, size in self._parts
         ]
         return dask.array.concatenate(blocks)
 
@@ -52,19 +58,47 @@ def _ship(kernel: Kernel[Any]) -> Any:
     return dask.delayed([kernel], traverse=False)[0]
 
 
-def _shape(part: Chunk) -> tuple[int, int, bool]:
-    return len(part), part.X.shape[1], part.weight is not None
+def _compute(tasks: list[Any]) -> Any:
+    """One pass, on the current scheduler."""
+    with watched():
+        begin_pass()
+        return dask.compute(*tasks)
+
+
+class _Shape(NamedTuple):
+    n_rows: int
+    n_columns: int
+    weighted: bool
+    sound: bool
+
+
+def _inspect(part: Chunk) -> _Shape:
+    shape = len(part), part.X.shape[1], part.weight is not None
+    try:
+        return _Shape(*shape, sound=not len(part) or bool(_reduce(count_checked, part, 0, len(part))))
+    except DataError:
+        return _Shape(*shape, sound=False)
 
 
 def _add_all(*summaries: Any) -> Any:
-    return reduce(add, summaries)
+    with np.errstate(all="ignore"):
+        return reduce(add, summaries)
 
 
-def _reduce(kernel: Kernel[Any], part: Chunk, offset: int) -> Any:
+def _results(kernel: Kernel[T], part: Chunk, start: int, size: int) -> Iterator[T]:
+    if len(part) != size:
+        raise DataError(
+            f"The partition at row {start} had {size} rows, and now has {len(part)}. A fit reads its data "
+            "several times: seed any random step, or persist() the data first."
+        )
+    return (apply(kernel, chunk) for chunk in part.split(start))
+
+
+def _reduce(kernel: Kernel[Any], part: Chunk, start: int, size: int) -> Any:
     with quiet_blas():
-        return reduce(add, (apply(kernel, chunk) for chunk in part.split(offset)))
+        return reduce(add, _results(kernel, part, start, size))
 
 
-def _per_row(kernel: Kernel[Any], part: Chunk, offset: int, dtype: Any) -> Any:
+def _per_row(kernel: Kernel[Any], part: Chunk, start: int, size: int, dtype: Any) -> Any:
     with quiet_blas():
-        return np.concatenate([np.empty(0, dtype), *(apply(kernel, chunk) for chunk in part.split(offset))])
+        return np.concatenate([np.empty(0, dtype), *_results(kernel, part, start, size)], dtype=dtype)

@@ -39,7 +39,8 @@ def draw_sample(rows: Rows, size: int, seed: int) -> Sample:
     else:
         offsets, weights = zip(*census.by_chunk, strict=True)
         edges = np.r_[0, np.cumsum(weights)]
-        drawn = concatenate(rows.map_reduce(partial(_marked, _marks(edges[-1], size, seed), offsets, edges)))
+        marks = _marks(edges[-1], size, seed)
+        drawn = concatenate(rows.map_reduce(partial(_marked, marks, np.array(offsets), edges)))
     return Sample(drawn.X, drawn.y, min(len(drawn), census.weight / unit), unit, complete)
 
 
@@ -53,8 +54,10 @@ def _copies(rate: float, chunk: Chunk) -> list[Chunk]:
     return [chunk.select(np.repeat(np.arange(len(chunk)), copies))]
 
 
-def _marked(marks: Array, offsets: tuple[int, ...], edges: Array, chunk: Chunk) -> list[Chunk]:
-    k = offsets.index(chunk.offset)
+def _marked(marks: Array, offsets: Index, edges: Array, chunk: Chunk) -> list[Chunk]:
+    k = np.searchsorted(offsets, chunk.offset)
     start, stop = np.searchsorted(marks, edges[k : k + 2])
+    if start == stop:
+        return []
     reached = edges[k] + np.cumsum(chunk.weighted(np.ones(len(chunk))))
     return [chunk.select(np.searchsorted(reached[:-1], marks[start:stop], side="right"))]
