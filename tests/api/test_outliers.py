@@ -45,6 +45,21 @@ def test_a_cell_is_named_through_transforms_and_interactions():
     assert bad.loc[[0, 1, 2], "cell"].tolist() == ["x", "z", "y"]
 
 
+@pytest.mark.parametrize("estimand", ["mean", "typical"])
+@pytest.mark.parametrize("term", ["bs(x, df=10)", "bs(x, df=10) * h", "cr(x, df=10, constraints='center')"])
+def test_a_spline_sets_aside_its_bad_rows_and_few_others(term, estimand):
+    frame = table(1500).eval("y = y - 2 * x + 3 * sin(x)")
+    frame.loc[0, "x"], frame.loc[1, "y"] = 99_999, 99_999
+    bad = steadfit.fit(f"y ~ {term} + z + g", frame, estimand).outliers()
+    assert bad.loc[[0, 1], "cell"].tolist() == ["x", "y"]
+    assert len(bad) < 15
+
+
+def test_a_spline_of_a_skewed_column_keeps_the_clean_rows():
+    result = steadfit.fit("log(price) ~ cr(carat, df=4, constraints='center')", pd.read_csv(diamonds_path()))
+    assert result.n_outliers < 15
+
+
 def test_a_row_with_two_wrong_cells_says_so():
     frame = table()
     frame.loc[0, ["x", "z"]] = -999

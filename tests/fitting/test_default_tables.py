@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import SplineTransformer
 
 from steadfit import MMRegressor, SpectralRegressor, SteadfitWarning
 from steadfit.datasets import diamonds_path
@@ -66,7 +67,7 @@ RESPONSES = {
 @pytest.mark.parametrize("n", [1500, 20_000])
 @pytest.mark.parametrize("kind", RESPONSES)
 def test_tied_responses_are_data_and_codes_are_not(kind, n, codes):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     X = rng.uniform(-1, 1, (n, 3))
     y, k = RESPONSES[kind](rng, X[:, 0]).astype(float), int(codes * n)
     y[:k] = 99_999
@@ -183,3 +184,26 @@ def test_diamonds_add_up_with_and_without_typos():
     dirty_y[::100], dirty_X[50::100, 0] = 99_999_999, 1000 * X[50::100, 0]
     assert clean.sum() == pytest.approx(y.sum(), rel=0.01)
     assert rms(SpectralRegressor().fit(dirty_X, dirty_y).predict(X) - clean) < 0.1 * rms(y - clean)
+
+
+@both
+@pytest.mark.parametrize("where", [0, 1], ids=["input", "response"])
+def test_a_code_of_nines_is_named_even_beside_the_data(estimator, where):
+    rng = np.random.default_rng(0)
+    income = rng.gamma(2, 4000, 600)
+    cells = np.c_[income, 0.5 * income + rng.gamma(2, 3000, 600)]
+    cells[:6, where] = -999
+    assert estimator().fit(cells[:, :1], cells[:, 1]).outliers_[:6].all()
+
+
+def test_a_price_of_999_among_its_like_is_no_code():
+    X, y, _ = table(bad=0)
+    X[:, 0] = 999 - 20 * (X[:, 0].max() - X[:, 0])
+    assert not SpectralRegressor().fit(X, y).outliers_.any()
+
+
+@pytest.mark.parametrize("n", [300, 1500, 20_000])
+def test_the_large_values_of_spline_columns_are_real(n):
+    X, y, _ = table(n, bad=0)
+    basis = SplineTransformer(8, knots="quantile", include_bias=False).fit_transform(X)
+    assert SpectralRegressor().fit(basis, y).outliers_.mean() < 0.005

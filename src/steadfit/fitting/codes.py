@@ -8,6 +8,7 @@ from steadfit.arrays import Array
 
 NINES = np.r_[-99, [sign * (10.0**k - 1) for k in range(3, 13) for sign in (-1, 1)]]
 DETACHED = 1.5  # a code is at least this many times as far from zero as the nearest real value
+NEAR = 10.0  # times the largest other residual
 MIN_TIES = 5
 MAX_CODES = 3
 INTERIOR = 0.05  # a tie with fewer rows than this on one side is a floor or a ceiling, like claims of zero
@@ -29,9 +30,12 @@ def nines(ordered: Array) -> tuple[Array, Array]:
 def response_codes(y: Array, r: Array, evidence: float) -> Array:
     """The codes among the responses y, given their residuals r."""
     order = np.argsort(y)
-    y = y[order]
-    ends = np.ravel(nines(y[None]))
-    return np.r_[ends[~np.isnan(ends)], _fill_ins(y, np.abs(r[order]), evidence)]
+    y, size = y[order], np.abs(r[order])
+    # Digits matter only where distance cannot tell: a far code is an outlier like any other.
+    ends = [
+        v for v in np.ravel(nines(y[None])) if size[y == v].min(initial=np.inf) < NEAR * size[y != v].max()
+    ]
+    return np.array([*ends, *_fill_ins(y, size, evidence)])
 
 
 def _fill_ins(y: Array, size: Array, evidence: float) -> list[float]:

@@ -70,6 +70,19 @@ def describe_columns(X: Array, evidence: float) -> Columns:
     return columns
 
 
+def with_bounds(columns: Columns, bounded: Mask | None) -> Columns:
+    """The description, given that ordinary cells of the `bounded` columns lie within about [-1, 1]."""
+    if bounded is None:
+        return columns
+    return Columns(
+        np.where(bounded, 0, columns.centre),
+        np.where(bounded, 1, columns.scale),
+        columns.continuous & ~bounded,
+        np.where(bounded, -FAR, columns.lower),
+        np.where(bounded, FAR, columns.upper),
+    )
+
+
 def has_gross_cell(X: Array, columns: Columns) -> Mask:
     cells = columns.gross_cells(X)
     if cells.flags.f_contiguous:

@@ -24,6 +24,7 @@ from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
 
 ALONE = 0.999  # leverage above which a row fits itself, so that its residual says nothing of its variance
+SUSPECT = 0.5  # of the squared move toward the pilot is counted as bias, in case the two truly differ
 FLATTEST = 0.25  # of the mean curvature: the bisquare's can vanish by chance in a direction with few rows
 
 
@@ -31,7 +32,7 @@ FLATTEST = 0.25  # of the mean curvature: the bisquare's can vanish by chance in
 class Inference:
     """Vectors and columns have the intercept first, whether or not there is one, then the columns of X."""
 
-    root: Array  # (p, 1 + d), with root' root the covariance
+    root: Array  # 1 + d columns, with root' root the covariance
     df: Array  # (1 + d,) each coefficient's degrees of freedom
     least_squares: Array  # (1 + d,) on all rows
     r_squared: float
@@ -115,6 +116,8 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
     bread = vectors / np.maximum(values, FLATTEST * max(slope / weight, FLATTEST)) @ vectors.T
     values, vectors = np.linalg.eigh(np.nan_to_num(meat))
     root = unit * (vectors * np.sqrt(np.maximum(values, 0))).T @ bread @ to_coef
+    if fit.shrinkage is not None:
+        root = np.vstack([root, np.sqrt(SUSPECT) * np.r_[fit.shrinkage.intercept, fit.shrinkage.coef]])
 
     plain = fit.plane + whitening.plane(unit * solve(add(totals.kept, totals.rest)).step)
     explained = fitted_squares - fit_intercept * fitted**2 / weight

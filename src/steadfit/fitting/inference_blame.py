@@ -15,12 +15,14 @@ from scipy.linalg import orth
 from scipy.special import chdtri
 
 from steadfit.arrays import Array, Index
+from steadfit.fitting.codes import NINES
 from steadfit.fitting.fit import Fit
 from steadfit.rows import Chunk
 
 RESPONSE = -1  # in place of an input's number
 LARGEST = 1e120  # cells are capped here, so that squared lengths are finite
 DOUBT = 9.0  # by how much of |v|^2 an input must beat the response, which can explain any residual
+CODE = 25.0  # the head start of a cell that reads like -999
 RARE = 1e-4  # the share of normal rows that are called far
 SEVERAL = 4.0  # a corrected row is still wrong if it is twice as far as those, so this much in squares
 EXACT = 1e-6  # of the plane's own spread: stands in for a scale of zero
@@ -63,12 +65,13 @@ class Geometry:
         culprit, value, suggested = np.full(len(chunk), RESPONSE), chunk.y.copy(), np.full(len(chunk), np.nan)
         if self.inputs and len(chunk):
             # Each further column is one more free number, which explains something by chance.
-            gains = [_squares(basis.T @ V) - 2 * basis.shape[1] for basis in self.bases]
+            coded = CODE * np.isin(chunk.X[:, [columns[0] for columns in self.inputs]].T, NINES)
+            gains = coded + [_squares(basis.T @ V) - 2 * basis.shape[1] for basis in self.bases]
             suspect = np.argmax(gains, axis=0)
             for k in np.unique(suspect):
                 rows, basis, (first, *others) = np.flatnonzero(suspect == k), self.bases[k], self.inputs[k]
                 rest = _squares(V[:, rows] - basis @ (basis.T @ V[:, rows]))
-                guilty = rest + DOUBT + 2 * len(others) < left[rows]
+                guilty = rest + DOUBT + 2 * len(others) < left[rows] + coded[k, rows]
                 rows = rows[guilty]
                 culprit[rows], left[rows], value[rows] = k, rest[guilty], chunk.X[rows, first]
                 suggested[rows] = np.nan if others else self._suggest(chunk.select(rows), first)

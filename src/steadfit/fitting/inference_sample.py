@@ -40,7 +40,9 @@ def read_sample(
     sample = draw_sample(rows, size, options.seed)
     chunk = Chunk(sample.X, sample.y)
     # A typical fit sets a long tail aside, yet new rows will fall in it: the mean's screen says what is data.
-    mean = fit if is_mean else fit_mean(ArrayRows(chunk, check=False), options)
+    sampled = ArrayRows(chunk, check=False)
+    sampled.bounded = rows.bounded
+    mean = fit if is_mean else fit_mean(sampled, options)
     kept = mean.judge.weights(chunk)[0] > 0
     chunk, evidence = chunk.select(kept), sample.evidence * kept.mean()
     Z = mean.whitening(chunk.X)

@@ -16,7 +16,7 @@ from steadfit.core.plane import Plane
 from steadfit.core.s_estimate import bisquare_step, s_estimate, s_steps
 from steadfit.core.scales import median, residual_scale
 from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import Columns, has_gross_cell
+from steadfit.fitting.columns import Columns, has_gross_cell, with_bounds
 from steadfit.fitting.filter import filter_inputs
 from steadfit.fitting.gate import Gate, Witness, allowed_error, build_gate
 from steadfit.fitting.leverage import measure_leverage
@@ -85,6 +85,7 @@ class _Problem:
 def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: float = np.nan) -> Start:
     """Rows with the `usual` response count toward the shape of the inputs, but not toward the plane."""
     table, columns, evidence = topped_up(rows, sample, usual, seed)
+    columns = with_bounds(columns, rows.bounded)
     gross = has_gross_cell(table.X, columns)
     found = filter_inputs(table.X, gross, columns, evidence)
     X = table.X[~gross] if gross.any() else table.X

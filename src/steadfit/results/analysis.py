@@ -38,6 +38,7 @@ def analyse(plan: Plan, source: Source, estimand: Estimand, counts: bool, option
     # The estimators read whole numbers as copies. Sampling weights are not, and their scale must not matter.
     unit = 1.0 if counts else max(found.largest_weight, default=1.0)
     rows = source.rows(ChunkEncoder(plan, design, unit), found.n_usable)
+    rows.bounded = design.splines()
     options = replace(options, fit_intercept=design.intercept)
     with quiet_blas():
         if estimand == "mean":

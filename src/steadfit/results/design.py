@@ -63,6 +63,12 @@ class Design:
             taken[name] = None
         return list(taken)[1:]
 
+    def splines(self) -> Mask:
+        """The columns of X that are a spline's, alone or within levels."""
+        factors = ([self.variables[v] for v, _ in block] for _, _, block in self.layout)
+        marks = [all(v.bounded for v in each) and not all(v.categorical for v in each) for each in factors]
+        return np.array(marks, dtype=bool)
+
     def numeric_inputs(self) -> dict[str, list[int]]:
         """For each input column that is measured and not a label, the columns of X that depend on it."""
         depend: dict[str, list[int]] = {}

@@ -83,6 +83,11 @@ class Variable:
         empty: Mask = np.any([pd.isna(batch.cells[column]) for column in self.columns], axis=0)
         return empty
 
+    @property
+    def bounded(self) -> bool:
+        """Whether its columns stay within about [-1, 1] on ordinary rows, as levels' and splines' do."""
+        return self.categorical or (self.code or "").startswith(("bs(", "cc(", "cr(", "cs("))
+
     def width(self, reduced: bool) -> int:
         return len(self.levels) if self.categorical and not reduced else len(self.fields(reduced))
 

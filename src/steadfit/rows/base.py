@@ -47,6 +47,7 @@ class Rows(ABC):
     n_rows: int
     n_columns: int
     weighted: bool
+    bounded: Mask | None = None  # columns whose ordinary cells are known to lie within about [-1, 1]
 
     @abstractmethod
     def map_reduce(self, kernel: Kernel[T]) -> T:
