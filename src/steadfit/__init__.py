@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from steadfit.errors import OptionError as OptionError
     from steadfit.errors import SteadfitError as SteadfitError
     from steadfit.errors import SteadfitWarning as SteadfitWarning
+    from steadfit.estimators.location import robust_mean as robust_mean
     from steadfit.estimators.metric_mom import MetricMOMRegressor as MetricMOMRegressor
     from steadfit.estimators.mm import MMRegressor as MMRegressor
+    from steadfit.estimators.scoring import robust_scorer as robust_scorer
+    from steadfit.estimators.scoring import robust_squared_error as robust_squared_error
     from steadfit.estimators.spectral import SpectralRegressor as SpectralRegressor
+    from steadfit.estimators.spectral_cv import SpectralRegressorCV as SpectralRegressorCV
 
 # Each name is imported on first use, so that `import steadfit` does not pay for scikit-learn or pandas.
 _HOMES = {
@@ -29,6 +33,10 @@ _HOMES = {
     "MetricMOMRegressor": "estimators.metric_mom",
     "MMRegressor": "estimators.mm",
     "SpectralRegressor": "estimators.spectral",
+    "SpectralRegressorCV": "estimators.spectral_cv",
+    "robust_mean": "estimators.location",
+    "robust_scorer": "estimators.scoring",
+    "robust_squared_error": "estimators.scoring",
 }
 __all__ = list(_HOMES)
 

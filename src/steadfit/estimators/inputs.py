@@ -56,7 +56,7 @@ def as_rows(X: Any, y: Any, sample_weight: Any) -> Rows:
             sample_weight
         )
     given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
-    vectors = {name: _as_vector(name, values, lazy=is_dask(X)) for name, values in given.items()}
+    vectors = {name: as_vector(name, values, lazy=is_dask(X)) for name, values in given.items()}
     if is_dask(X):
         from steadfit.estimators.partitions import dask_rows
 
@@ -103,7 +103,7 @@ def _squared_errors(plane: Plane, mean: float, chunk: Chunk) -> Array:
     return np.asarray(chunk.weighted(np.square([chunk.y - plane(chunk.X), chunk.y - mean])).sum(1))
 
 
-def _as_vector(name: str, values: Any, lazy: bool) -> Any:
+def as_vector(name: str, values: Any, lazy: bool = False) -> Any:
     if lazy and is_dask(values):
         return values
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":

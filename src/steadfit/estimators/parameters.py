@@ -36,6 +36,24 @@ def number(name: str, value: Any, low: float, high: float, ends: str = "[]") -> 
     return float(value)
 
 
+def numbers(name: str, values: Any, low: float, high: float, ends: str = "[]") -> list[float]:
+    """One such number, or several."""
+    given = np.array(values, dtype=object).ravel()
+    require(len(given), name, values, "at least one number")
+    return [number(name, value, low, high, ends) for value in given]
+
+
+def shared_options(estimator: Any) -> dict[str, Any]:
+    """The fields of `Options` that every estimator of the mean has."""
+    share, steps = estimator.contamination, estimator.max_iter
+    return {
+        "contamination": None if share is None else number("contamination", share, 0, 0.5),
+        "fit_intercept": flag("fit_intercept", estimator.fit_intercept),
+        "max_iter": None if steps is None else count("max_iter", steps, ", or None"),
+        "seed": seed(estimator.random_state),
+    }
+
+
 def block_count(value: Any, n_rows: int) -> int | None:
     """None for "auto"."""
     if isinstance(value, str) and value == "auto":

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any, Literal
 
-from steadfit.errors import SteadfitWarning
 from steadfit.estimators import parameters
 from steadfit.estimators.base import RobustRegressor
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.fitting.paper import fit_paper
+from steadfit.fitting.penalised import fit_penalised
 from steadfit.rows import Rows
 
 
@@ -41,13 +40,16 @@ class SpectralRegressor(RobustRegressor):
     schedule : {"practical", "theory"}, default="practical"
         "theory" runs the paper's own constants, bisection and rounding, and is hundreds of times slower.
     alpha : float, default=0.0
-        The strength of an elastic-net penalty. It is not applied yet: a value above 0 gives a warning.
+        The strength of an elastic-net penalty, as in scikit-learn's `ElasticNet`. Above 0, the fit is the
+        elastic net of the rows that the screen keeps, and there may be more columns than rows. It uses no
+        blocks, so `n_blocks`, `covariance`, `screen` and `schedule` must keep their defaults.
     l1_ratio : float, default=0.0
-        The lasso's share of the penalty, from 0 to 1.
+        The lasso's share of the penalty, from 0 (ridge) to 1 (lasso).
     fit_intercept : bool, default=True
-        Whether the plane has an intercept.
+        Whether the plane has an intercept. It is not penalised.
     max_iter : int, optional
         The most descent steps: by default 300, or 2,000 for the "theory" schedule, which takes them all.
+        With a penalty, the most sweeps of coordinate descent: by default 10,000.
     random_state : int, NumPy generator or None, default=0
         Seeds the blocks and samples. The same seed gives the same fit.
 
@@ -110,24 +112,31 @@ class SpectralRegressor(RobustRegressor):
 
     def _fit_rows(self, rows: Rows) -> Fit:
         pipeline = fit_mean if parameters.flag("screen", self.screen) else fit_paper
-        parameters.number("l1_ratio", self.l1_ratio, 0, 1)
-        if parameters.number("alpha", self.alpha, 0, math.inf, "[)"):
-            warnings.warn("alpha is not applied yet: this fit has no penalty.", SteadfitWarning, stacklevel=3)
-        return pipeline(rows, self._options(rows))
+        l1_ratio = parameters.number("l1_ratio", self.l1_ratio, 0, 1)
+        alpha, options = parameters.number("alpha", self.alpha, 0, math.inf, "[)"), self._options(rows)
+        if not alpha:
+            return pipeline(rows, options)
+        defaults = {
+            "screen": self.screen,
+            "n_blocks": options.n_blocks in (None, 1),
+            "covariance": options.covariance is None,
+            "schedule": options.schedule == "practical",
+        }
+        for name, is_default in defaults.items():
+            remedy = f"alpha=0, or leave {name} at its default: the paper's descent takes no penalty"
+            parameters.require(is_default, "alpha", alpha, remedy)
+        return fit_penalised(rows, alpha, l1_ratio, options)
 
     def _options(self, rows: Rows) -> Options:
         known = isinstance(self.schedule, str) and self.schedule in ("practical", "theory")
         parameters.require(known, "schedule", self.schedule, '"practical" or "theory"')
-        sigma, share, steps = self.covariance, self.contamination, self.max_iter
+        sigma = self.covariance
         return Options(
             n_blocks=parameters.block_count(self.n_blocks, rows.census.n_positive),
             covariance=None if sigma is None else parameters.covariance(sigma, rows.n_columns),
-            contamination=None if share is None else parameters.number("contamination", share, 0, 0.5),
             failure_probability=parameters.number(
                 "failure_probability", self.failure_probability, 0, 1, "()"
             ),
             schedule=self.schedule,
-            fit_intercept=parameters.flag("fit_intercept", self.fit_intercept),
-            max_iter=None if steps is None else parameters.count("max_iter", steps, ", or None"),
-            seed=parameters.seed(self.random_state),
+            **parameters.shared_options(self),
         )
