@@ -24,7 +24,7 @@ from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
 
 ALONE = 0.999  # leverage above which a row fits itself, so that its residual says nothing of its variance
-SUSPECT = 0.5  # of the squared move toward the pilot is counted as bias, in case the two truly differ
+SUSPECT = 0.7  # of the squared move toward the pilot is counted as bias, in case the two truly differ
 FLATTEST = 0.25  # of the mean curvature: the bisquare's can vanish by chance in a direction with few rows
 
 
