@@ -11,7 +11,7 @@ from steadfit.core.status import Status
 from steadfit.core.whitening import whiten
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.inference import infer
+from steadfit.fitting.inference.sandwich import infer
 from steadfit.rows import ArrayRows, Chunk, StreamRows, quiet_blas
 
 

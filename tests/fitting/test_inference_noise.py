@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from steadfit.fitting.inference_noise import learn_noise
+from steadfit.fitting.inference.noise import learn_noise
 from steadfit.rows import quiet_blas
 
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.fitting.inference_noise import SCORES, Noise
+from steadfit.fitting.inference.noise import SCORES, Noise
 from steadfit.results.cells import Kind
 from steadfit.results.design import Block, Design, block_width
 from steadfit.results.expressions import count_states

@@ -9,8 +9,8 @@ import numpy as np
 
 from steadfit.errors import DataError, OptionError, SteadfitWarning
 from steadfit.estimators.warn import warn_about
-from steadfit.fitting.inference import infer
-from steadfit.fitting.inference_sample import read_sample
+from steadfit.fitting.inference.sample import read_sample
+from steadfit.fitting.inference.sandwich import infer
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.fitting.typical import fit_typical

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.inference_blame import RESPONSE, Geometry, geometry
+from steadfit.fitting.inference.blame import RESPONSE, Geometry, geometry
 from steadfit.results.model import Model
 from steadfit.results.text import number, shortened
 from steadfit.rows import Chunk, Rows, quiet_blas

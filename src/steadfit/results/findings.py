@@ -9,8 +9,8 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.core.status import Status
-from steadfit.fitting.inference import Inference
-from steadfit.fitting.inference_sample import Gap
+from steadfit.fitting.inference.sample import Gap
+from steadfit.fitting.inference.sandwich import Inference
 from steadfit.results.cells import level_name
 from steadfit.results.model import Model
 from steadfit.results.plan import Plan

@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 
 from steadfit.arrays import Array, Mask
 from steadfit.errors import OptionError
-from steadfit.fitting.inference_noise import Noise
+from steadfit.fitting.inference.noise import Noise
 from steadfit.results.cells import batch_of, find_column
 from steadfit.results.design import INTERCEPT, Design
 from steadfit.results.sources import SLICE_CELLS

@@ -18,8 +18,8 @@ from steadfit.core.plane import Plane
 from steadfit.core.whitening import Whitening
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit, Judge
-from steadfit.fitting.inference_clusters import ClusterSums, clustered_meat, sum_by_cluster
-from steadfit.fitting.inference_solve import Normal, normal_equations, solve, triangle
+from steadfit.fitting.inference.clusters import ClusterSums, clustered_meat, sum_by_cluster
+from steadfit.fitting.inference.solve import Normal, normal_equations, solve, triangle
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
 

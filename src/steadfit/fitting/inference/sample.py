@@ -9,9 +9,9 @@ from scipy.special import chdtri
 
 from steadfit.arrays import Array
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.inference import ALONE, Inference
-from steadfit.fitting.inference_noise import Noise, learn_noise
-from steadfit.fitting.inference_solve import normal_equations, solve
+from steadfit.fitting.inference.noise import Noise, learn_noise
+from steadfit.fitting.inference.sandwich import ALONE, Inference
+from steadfit.fitting.inference.solve import normal_equations, solve
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.rows import ArrayRows, Chunk, Rows, draw_sample
