@@ -99,6 +99,8 @@ def _attack(name, rng, Z, noise, beta):
             return Z, y + 30 * rng.standard_normal(k)
         case "every-size":  # errors spread evenly over six orders of magnitude: no hump, no valley
             return Z, y + 10 ** rng.uniform(1, 7, k)
+        case "typo":  # large, yet not apart from a long tail
+            return Z, y + rng.uniform(100, 300, k)
         case "mean-filled":
             return Z, np.zeros(k)
         case "other-model":
@@ -185,6 +187,7 @@ SCENARIOS = [
     Scenario("tabular", "normal", "wide", 0.2),
     Scenario("normal", "normal", "every-size", 0.1),
     Scenario("normal", "skewed", "every-size", 0.005),
+    Scenario("normal", "skewed", "typo", 0.002),
     Scenario("normal", "normal", "mean-filled", 0.1),
     Scenario("correlated", "normal", "other-model", 0.2),
     Scenario("tabular", "student", "wrong-unit", 0.1),

@@ -7,31 +7,36 @@ from scipy.special import chdtri
 
 from steadfit.arrays import Array
 
-LEVEL = 0.01  # for each test: the chance that noise alone keeps any part of the difference
-HINT = 0.25  # the same for the level alone, which costs the efficiency of one coefficient only
+LEVEL = 0.04  # for each test: the chance that noise alone keeps any part of the difference
+HINT = (
+    0.25  # the same for the level alone: totals depend on it, and it costs only one coefficient's efficiency
+)
+MILD = 2.0  # a variance ratio up to which those chances hold; past it, a false alarm costs more and is made rarer
 
 
-def kept_share(gap: Array, covariance: Array, contrasts: Array, skew: float) -> float:
-    """How much to keep of `gap`, least squares minus the pilot, in whitened coordinates.
+def kept_shares(
+    gap: Array, covariance: Array, contrasts: Array, skew: float, ratio: float
+) -> tuple[float, float]:
+    """How much to keep of `gap`, least squares minus the pilot in whitened coordinates, and of its level.
 
     The gap is tested as a whole and along each of the `contrasts`. Skew alone also separates the mean from
     the typical response; `skew` is a chi-squared statistic for it that a few large rows cannot swamp.
+    `ratio` is the variance of least squares over the pilot's.
     """
-    p = len(gap)
+    if not ratio > 1:
+        return 1.0, 1.0
+    p, caution = len(gap), max(ratio / MILD, 1)
     overall = p * (gap @ gap) / covariance.trace()
     singly = (contrasts @ gap) ** 2 / np.einsum("ij,ij->i", contrasts @ covariance, contrasts)
-    return max(
-        _james_stein(overall, chdtri(p, LEVEL)),
-        _james_stein(np.fmax.reduce(singly), chdtri(1, LEVEL / len(contrasts))),
-        _james_stein(skew, chdtri(1, LEVEL)),
+    share = max(
+        _james_stein(overall, p, LEVEL / caution),
+        _james_stein(np.fmax.reduce(singly), 1, LEVEL / caution / len(contrasts)),
+        _james_stein(skew, 1, LEVEL / caution),
     )
+    return share, max(share, _james_stein(skew, 1, HINT / caution))
 
 
-def kept_level(skew: float) -> float:
-    """How much to keep of the gap in level. Totals depend on it, so a hint of skew is enough."""
-    return _james_stein(skew, chdtri(1, HINT))
-
-
-def _james_stein(statistic: float, threshold: float) -> float:
+def _james_stein(statistic: float, dof: int, chance: float) -> float:
     """The positive-part factor, with a higher power so that a clear difference keeps no bias."""
+    threshold = chdtri(dof, chance)
     return float(1 - (threshold / statistic) ** 4) if statistic > threshold else 0.0

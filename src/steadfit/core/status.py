@@ -13,7 +13,7 @@ class Status(Enum):
     )
     UNDERDETERMINED = (
         "There are no more rows than coefficients, so no row can be checked against the others: this is "
-        "minimum-norm least squares. Add rows, drop columns or set a penalty (alpha)."
+        "minimum-norm least squares. Add rows or drop columns, or fit SpectralRegressor with a penalty."
     )
     UNDERSTATED = (
         "More rows are plainly corrupted than `contamination` allows, and all of them were set aside. Raise "

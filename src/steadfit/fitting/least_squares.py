@@ -10,7 +10,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.core import bisquare
 from steadfit.core.s_estimate import solve
-from steadfit.core.shrinkage import kept_level, kept_share
+from steadfit.core.shrinkage import kept_shares
 from steadfit.core.whitening import Whitening
 from steadfit.fitting.screen import Screen
 from steadfit.fitting.typical import BisquareJudge
@@ -26,6 +26,7 @@ class _Sums(NamedTuple):
     meat: Array  # the variance of the moment, less the part that the pilot shares
     skew: float
     skew_variance: float
+    squares: Array  # of the residuals, and of the pilot's scores
 
 
 def least_squares_gap(
@@ -48,9 +49,10 @@ def least_squares_gap(
     gap = inverse @ sums.moment
     contrasts = np.vstack([whitening.matrix.T, np.eye(1, len(gap))])
     skew = sums.skew**2 / sums.skew_variance
-    kept = gap * kept_share(gap, inverse @ sums.meat @ inverse, contrasts, skew)
+    share, level = kept_shares(gap, inverse @ sums.meat @ inverse, contrasts, skew, np.divide(*sums.squares))
+    kept = share * gap
     if intercept:
-        kept[0] += kept_level(skew) * (sums.gram[0] @ (gap - kept)) / sums.gram[0, 0]
+        kept[0] += (level - share) * (sums.gram[0] @ gap) / sums.gram[0, 0]
     return pilot.scale * gap, pilot.scale * kept
 
 
@@ -66,4 +68,5 @@ def _sums(
     noise = 1 if copies else root  # k copies vary like k rows, and a sampling weight of k like k^2
     rooted *= (u - shared) * noise
     excess = (np.clip(u, -SKEW_CLIP, SKEW_CLIP) - shared) * root
-    return _Sums(gram, moment, rooted @ rooted.T, root @ excess, np.square(excess * noise).sum())
+    squares = np.array([weight @ u**2, weight @ shared**2])
+    return _Sums(gram, moment, rooted @ rooted.T, root @ excess, np.square(excess * noise).sum(), squares)
