@@ -121,6 +121,18 @@ def test_a_rare_level_has_the_degrees_of_freedom_of_its_own_rows():
     assert run((np.arange(2000) < 4)[:, None] * 1.0, y).df[1] == pytest.approx(3, rel=0.01)
 
 
+@pytest.mark.parametrize(("n", "batch"), [(20, None), (60, 7), (1500, 400)])
+def test_rows_of_high_leverage_leave_the_degrees_of_freedom_of_bell_and_mccaffrey(n, batch):
+    X, y = problem(n)
+    X[0, 0], X[1, 1] = 1.5 * np.sqrt(n), 0.7 * np.sqrt(n)
+    A = np.c_[np.ones(n), X]
+    solver = np.linalg.pinv(A)
+    free = np.eye(n) - A @ solver
+    c = solver**2 / np.diag(free)
+    exact = (solver**2).sum(1) ** 2 / np.einsum("ij,ij->i", c @ free**2, c)
+    assert run(X, y, batch=batch).df == pytest.approx(np.minimum(exact, n - 4), rel=0.03)
+
+
 def test_a_level_with_one_row_borrows_the_variance_of_the_others():
     y = np.random.default_rng(0).standard_normal(200)
     inference = run((np.arange(200) < 1)[:, None] * 1.0, y)

@@ -11,7 +11,6 @@ import pytest
 from sales_files import BAD_ROWS, sales, save, text
 
 from steadfit.api import fit, fit_columns
-from steadfit.report.page import render
 
 SCRIPT = "<script>parent.hit=1</script><img src=x>{{7*7}}$\\frac$\x1b[1m"
 # The page has no script of its own, so another one frames it and measures it.
@@ -24,11 +23,16 @@ PROBE = """<iframe style="width:%dpx;border:0" srcdoc="%s" onload="
     worst: all('#worst tbody th').map(cell => +cell.textContent), text: page.body.innerText})"></iframe>"""
 
 
+def render(result, folder, *source):
+    result.report(folder / "page.html", *source)
+    return (folder / "page.html").read_text("utf-8")
+
+
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     frame = sales().replace({"region": {"Süd": SCRIPT}}).rename(columns={"area": SCRIPT, "price": "<b>価格"})
     path = save(tmp_path_factory.mktemp("page"), "<i>Title\n" + text(frame=frame))
-    return render(fit_columns("<b>価格", frame.columns[:-1], path), "<u>.csv")
+    return render(fit_columns("<b>価格", frame.columns[:-1], path), path.parent, "<u>.csv")
 
 
 def test_the_page_needs_nothing_else(page):
@@ -58,14 +62,14 @@ def test_in_a_browser(page, tmp_path, width):
     assert "row 1 ('<i>Title')" in seen["text"]
 
 
-def test_a_term_that_interacts_gets_no_headline():
-    page = render(fit("price ~ area * region + change", sales()), "sales.csv")
+def test_a_term_that_interacts_gets_no_headline(tmp_path):
+    page = render(fit("price ~ area * region + change", sales()), tmp_path)
     assert re.findall(r"more of <strong>(\w+)", page) == ["change"]
     assert "Where <strong>" not in page
 
 
-def test_the_page_stays_small_for_many_rows():
+def test_the_page_stays_small_for_many_rows(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(60_000, 3)), columns=["a", "b", "y"])
     frame.loc[::7, "y"] = 10 ** rng.uniform(1, 9, len(frame[::7]))
-    assert len(render(fit("y ~ a + b", frame), "big.csv").encode()) < 2_000_000
+    assert len(render(fit("y ~ a + b", frame), tmp_path).encode()) < 2_000_000

@@ -11,7 +11,11 @@ import pandas as pd
 
 from steadfit.errors import DataError, OptionError
 from steadfit.results.cells import find_column
+from steadfit.results.design import Design
 from steadfit.results.sources import DaskSource, FrameSource, Source, TableSource, with_sorted_levels
+from steadfit.results.text import listed
+
+READER_OPTIONS = ("encoding", "decimal", "dayfirst", "sheet", "categorical")
 
 
 def library(data: Any) -> str:
@@ -23,12 +27,14 @@ def is_table(data: Any) -> bool:
     return hasattr(type(data), "batches")  # of the type, since a frame offers its columns as attributes
 
 
-def opened(data: Any, reader_options: Mapping[str, Any]) -> Any:
-    """A pandas, Polars or Dask frame, or a Table."""
+def opened(data: Any, reader_options: Mapping[str, Any], like: Design | None = None) -> Any:
+    """A pandas, Polars or Dask frame, or a Table. A file's columns are read `like` a model's inputs."""
     if isinstance(data, str | os.PathLike):
-        from steadfit.io.table import read_table
+        from steadfit.io.table import open_table
 
-        return read_table(data, **reader_options)
+        if unknown := [name for name in reader_options if name not in READER_OPTIONS]:
+            raise OptionError(f"{unknown[0]!r} is not an option. A path takes {listed(READER_OPTIONS)}.")
+        return open_table(data, like=like, **reader_options)
     if reader_options:
         raise OptionError(
             f"{next(iter(reader_options))!r} is not an option here. Reading options need a path."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Integral, Real
@@ -9,11 +10,14 @@ from typing import Any, Literal
 
 from steadfit.api.data import column_names, is_table, opened, source_of, with_column
 from steadfit.api.result import Result
-from steadfit.errors import OptionError
+from steadfit.errors import OptionError, SteadfitWarning
+from steadfit.estimators.warn import warn_about
 from steadfit.fitting.options import Options
 from steadfit.results.analysis import analyse
+from steadfit.results.findings import dropped
 from steadfit.results.model import Estimand
 from steadfit.results.plan import Plan, plan_columns, plan_formula
+from steadfit.rows import quiet_blas
 
 
 def fit(
@@ -136,7 +140,11 @@ def _fit(
     data, weights = with_column(data, "weights", weights)
     data, cluster = with_column(data, "cluster", cluster)
     plan = make_plan(column_names(data), weights, cluster)
-    source = source_of(data, plan.columns, plan.labels)
-    diagnosis = analyse(plan, source, estimand, weight_kind == "frequency", options)
+    with quiet_blas():  # one progress bar, from the first row read
+        source = source_of(data, plan.columns, plan.labels)
+        diagnosis, found = analyse(plan, source, estimand, weight_kind == "frequency", options)
+    if found.undefined:
+        warnings.warn(dropped(found), SteadfitWarning, stacklevel=3)
+    warn_about(diagnosis.fit, diagnosis.model.design.names)
     read = data.notes if is_table(data) else ()
     return Result(diagnosis.model, diagnosis, list(dict.fromkeys([*read, *notes])))

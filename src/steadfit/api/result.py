@@ -13,6 +13,7 @@ import pandas as pd
 
 from steadfit.api.data import column_names, is_table, opened, selected
 from steadfit.errors import OptionError
+from steadfit.io.atomic import atomic_write
 from steadfit.io.model_file import read_model, write_model
 from steadfit.results.cells import find_column
 from steadfit.results.diagnosis import Diagnosis
@@ -124,7 +125,7 @@ class Result:
         if interval not in (None, "confidence", "prediction"):
             raise OptionError(f"interval must be None, 'confidence' or 'prediction', not {interval!r}.")
         upper_tail(level)
-        new = opened(new, reader_options)
+        new = opened(new, reader_options, self._model.design)
         names = column_names(new)
         columns = [find_column(name, names) for name in self.input_columns]
         predict = self._model.predict
@@ -166,6 +167,18 @@ class Result:
         from steadfit.report.plots import draw
 
         return draw(self._model, self._rows("plot").picture(), figure)
+
+    def report(self, path: str | os.PathLike[str], source: str = "the data") -> None:
+        """Write one self-contained HTML page: the finding in words, coefficients, plots and the worst rows.
+
+        `source` is what the page calls the table.
+        """
+        from steadfit.report.page import render
+
+        self._rows("report")
+        page = render(self, self._model.design, source)
+        with atomic_write(path) as temporary:
+            temporary.write_text(page, encoding="utf-8")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, without its rows, for `steadfit.load`."""

@@ -15,14 +15,16 @@ from steadfit import __version__
 from steadfit.api import Result, fit, fit_columns
 from steadfit.cli.cluster import connected
 from steadfit.cli.paths import check_outputs
-from steadfit.cli.terminal import Exit, busy, show, tell
+from steadfit.cli.terminal import Exit, show, tell
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.labels import fold
 from steadfit.io.output import check_format, outlier_rows, write_file
 from steadfit.io.predictors import require_numeric, usable_columns
-from steadfit.io.table import Table, read_table
+from steadfit.io.table import Table, open_table
+from steadfit.results.limits import require_width
 from steadfit.results.plan import plan_formula
+from steadfit.rows.progress import watched
 
 LONG_FIT_CELLS = 50_000_000  # past this a fit takes seconds, so it is announced
 
@@ -59,12 +61,10 @@ def run(ask: FitRequest) -> None:
     if ask.outliers:
         check_format(ask.outliers)
     with connected(ask.scheduler) as client:
-        with busy("Reading"):
-            table = read_table(ask.file, categorical=_categorical(ask), **ask.reading)
-        if table.n_rows * len(table.columns) > LONG_FIT_CELLS:
-            tell(f"Fitting {table.n_rows:,} rows...")
+        table = open_table(ask.file, categorical=_categorical(ask), **ask.reading)
         result = _fit(ask, table, client)
-        written = _write(ask, table, result)
+        with watched():
+            written = _write(ask, table, result)
     show(json.dumps(_as_json(result), indent=2, allow_nan=False) if ask.as_json else str(result.summary()))
     for path in written:
         tell(f"Wrote {path}")
@@ -80,22 +80,21 @@ def _categorical(ask: FitRequest) -> list[str]:
 
 def _fit(ask: FitRequest, table: Table, client: Any) -> Result:
     weights, cluster = (name and table.find(name) for name in (ask.weights, ask.cluster))
-    if weights:
-        require_numeric(table, weights, "weights column")
     options: dict[str, Any] = {"weights": weights, "cluster": cluster, "weight_kind": ask.weight_kind}
     options |= {"estimand": ask.estimand, "max_iter": ask.max_iter}
     left_out: list[str] = []
     if ask.formula is not None:
         plan = plan_formula(ask.formula, {}, table.columns, weights, cluster)
-        if plan.response.code is None:
-            require_numeric(table, plan.response.columns[0], "response")
+        _read(table, plan.response.columns[0] if plan.response.code is None else None, weights)
         result = fit(ask.formula, _data(table, plan.columns, client), **options)
     else:
         response = table.find(ask.response or "")
-        require_numeric(table, response, "response")
         roles = [name for name in (response, weights, cluster) if name]
         dropped = table.find_all(ask.drop)
         predictors = [name for name in table.find_all(ask.columns) if name not in dropped]
+        offered = predictors if ask.columns else set(table.columns) - {*roles, *dropped}
+        require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
+        _read(table, response, weights)
         if not ask.columns:
             predictors, left_out = usable_columns(table, {*roles, *dropped}, table.find_all(ask.categorical))
         if not predictors:
@@ -105,6 +104,17 @@ def _fit(ask: FitRequest, table: Table, client: Any) -> Result:
         result = fit_columns(response, predictors, data, **options)
     result.notes = left_out + table.notes
     return result
+
+
+def _read(table: Table, response: str | None, weights: str | None) -> None:
+    """Read the rows, once the header has shown that the request can be met."""
+    with watched():
+        table.read()
+    for role, name in {"response": response, "weights column": weights}.items():
+        if name:
+            require_numeric(table, name, role)
+    if table.n_rows * len(table.columns) > LONG_FIT_CELLS:
+        tell(f"Fitting {table.n_rows:,} rows...")
 
 
 def _data(table: Table, columns: Sequence[str], client: Any) -> Any:
@@ -124,10 +134,7 @@ def _write(ask: FitRequest, table: Table, result: Result) -> list[Path]:
             rows = outlier_rows(table, result.outliers())
             write_file(table, rows, outputs.enter_context(atomic_write(ask.outliers)), ask.outliers)
         if ask.report:
-            from steadfit.report.page import render
-
-            page = render(result, Path(table.source.name).name)
-            outputs.enter_context(atomic_write(ask.report)).write_text(page, encoding="utf-8")
+            result.report(outputs.enter_context(atomic_write(ask.report)), Path(table.source.name).name)
     return [path for path in (ask.report, ask.outliers, ask.save) if path]
 
 

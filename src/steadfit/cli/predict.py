@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from steadfit.cli.paths import check_outputs
-from steadfit.cli.terminal import busy, tell
+from steadfit.cli.terminal import tell
 from steadfit.io.atomic import atomic_write
 from steadfit.io.cells import Seen
 from steadfit.io.model_file import read_model
@@ -17,6 +17,7 @@ from steadfit.io.output import check_format, every_row, write_file, write_stream
 from steadfit.io.table import read_table
 from steadfit.results.text import counted
 from steadfit.rows import quiet_blas
+from steadfit.rows.progress import watched
 
 
 def run(
@@ -27,7 +28,7 @@ def run(
     if output:
         check_format(output)
     saved = read_model(model)
-    with busy("Reading"):
+    with watched():
         table = read_table(file, like=saved.design, **reading)
     incomplete = Seen()
 
@@ -41,7 +42,7 @@ def run(
 
     inputs = list(saved.design.kinds)
     if output:
-        with busy("Predicting"), atomic_write(output) as temporary:
+        with watched(), atomic_write(output) as temporary:
             write_file(table, every_row(table, inputs, predict), temporary, output)
     else:
         for frame in table.batches(inputs):  # so that an unseen level in the last row leaves no half table

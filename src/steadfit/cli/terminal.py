@@ -7,9 +7,9 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from steadfit.errors import OptionError, SteadfitError
 
@@ -33,17 +33,6 @@ def show(text: str) -> None:
     """Results on standard output, in whatever the terminal can encode."""
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-
-
-def busy(doing: str) -> AbstractContextManager[Any]:
-    """A spinner on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from rich.console import Console
-    from rich.live import Live
-    from rich.spinner import Spinner
-
-    return Live(Spinner("dots", doing), console=Console(stderr=True), transient=True, redirect_stdout=False)
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def warn_about(fit: Fit, names: Sequence[str]) -> None:
         more = f" and {len(aliased) - MOST_NAMED} more" if len(aliased) > MOST_NAMED else ""
         warnings.warn(
             f"Aliased columns: {', '.join(map(repr, aliased[:MOST_NAMED]))}{more}. Each is constant or a "
-            "combination of earlier columns, so its coefficient is set to 0. Predictions are not affected. "
+            "combination of earlier columns, so it is left out of the fit. Predictions are not affected. "
             "Drop these columns to silence this warning.",
             SteadfitWarning,
             stacklevel=3,

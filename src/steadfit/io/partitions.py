@@ -9,8 +9,9 @@ import dask
 import dask.dataframe
 import pandas as pd
 
+from steadfit.io.framer import Framer
 from steadfit.io.parquet import Parquet, Part
-from steadfit.io.table import Framer, Table
+from steadfit.io.table import Table
 
 
 def to_dask(table: Table, columns: Sequence[str] | None, client: Any) -> Any:

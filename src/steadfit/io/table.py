@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from steadfit.errors import DataError, OptionError
 from steadfit.io.forms import Asked, Conventions, Form
+from steadfit.io.framer import Framer
 from steadfit.io.header import column_names
 from steadfit.io.labels import are_codes, fold, tidy
 from steadfit.io.opening import open_source
 from steadfit.io.source import Block, Declared, Source
-from steadfit.io.store import Store, Typed
+from steadfit.io.store import Store
 from steadfit.io.survey import survey
 from steadfit.io.verdict import Column
 from steadfit.results.cells import find_column
@@ -22,7 +24,7 @@ from steadfit.results.design import Design
 from steadfit.results.text import quoted
 
 
-def read_table(
+def open_table(
     source: str | os.PathLike[str],
     *,
     encoding: str | None = None,
@@ -32,7 +34,9 @@ def read_table(
     categorical: Sequence[str] = (),
     like: Design | None = None,
 ) -> Table:
-    """Read CSV, TSV, gzip, xlsx or Parquet, as people really save them.
+    """Open CSV, TSV, gzip, xlsx or Parquet, as people really save them.
+
+    Only the header is read at once, so that a request that cannot be met is refused without a wait.
 
     Parameters
     ----------
@@ -59,6 +63,17 @@ def read_table(
     opened = open_source(source, encoding, sheet, decimal)
     told = Conventions(decimal, dayfirst, opened.separator)
     return Table(opened, told, [categorical] if isinstance(categorical, str) else categorical, like)
+
+
+def read_table(source: str | os.PathLike[str], **options: Any) -> Table:
+    """`open_table`, and the pass that learns what each column holds."""
+    return open_table(source, **options).read()
+
+
+class _Contents(NamedTuple):
+    columns: dict[int, Column]
+    store: Store | None  # None where the file itself is read for each pass
+    n_rows: int
 
 
 def _expected(design: Design) -> Iterator[tuple[str, Asked]]:
@@ -90,49 +105,54 @@ class Table:
         self.columns = list(self._positions)
         self._asked: set[str] = set()
         asked: list[tuple[str, Asked]] = [(name, "category") for name in self.find_all(categorical)]
-        forced = {
+        self._forced = {
             self._positions[self.find(name)]: how
             for name, how in [*asked, *(_expected(like) if like else ())]
         }
-        names = dict.fromkeys(range(len(source.header)), "") | {
-            p: name for name, p in self._positions.items()
-        }
-        self._columns: dict[int, Column] = {}
-        self._store: Store | None = None
-        if source.declared is None:
-            self._columns, self._store, self.n_rows = survey(source, names, forced, told, keep=True)
-        else:
-            self._survey_typed(source.declared, names, forced, told)
-        if not self.n_rows:
-            raise DataError(f"{source.name} has a header but no rows of data. Export it again with its rows.")
+        self._told = told
 
-    def _survey_typed(
-        self, declared: Declared, names: dict[int, str], forced: dict[int, Asked], told: Conventions
-    ) -> None:
-        """A file that types its own columns needs a pass only for its text, and for columns in `forced`."""
-        unsure = {}
+    def read(self) -> Table:
+        """Make the first pass now, if it has not been made."""
+        if not self.n_rows:
+            raise DataError(
+                f"{self.source.name} has a header but no rows of data. Export it again with its rows."
+            )
+        return self
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        names = dict.fromkeys(range(len(self.source.header)), "")
+        names |= {position: name for name, position in self._positions.items()}
+        if self.source.declared is None:
+            return _Contents(*survey(self.source, names, self._forced, self._told, keep=True))
+        return _Contents(self._typed(self.source.declared, names), None, self.source.declared.n_rows)
+
+    def _typed(self, declared: Declared, names: dict[int, str]) -> dict[int, Column]:
+        """A file that types its own columns needs a pass only for its text, and for forced columns."""
+        columns, unsure, forced = {}, {}, dict(self._forced)
         for position, kind in enumerate(declared.kinds):
             if kind == "category":
                 forced.setdefault(position, "category")
             if kind == "other":
                 flaw = f"Column {quoted(names[position])} holds lists, bytes or the like. Leave it out."
-                self._columns[position] = Column(Form("text"), flaw=flaw)
+                columns[position] = Column(Form("text"), flaw=flaw)
             elif kind in ("text", "category") or forced.get(position, kind) != kind:
                 unsure[position] = names[position]
             else:
-                self._columns[position] = Column(
-                    Form("date" if kind == "date" else "number"), declared.n_filled[position]
-                )
-        if unsure:
-            self._columns |= survey(self.source, unsure, forced, told, keep=False)[0]
-        self.n_rows = declared.n_rows
+                form = Form("date" if kind == "date" else "number")
+                columns[position] = Column(form, declared.n_filled[position])
+        return columns | (survey(self.source, unsure, forced, self._told, keep=False)[0] if unsure else {})
+
+    @property
+    def n_rows(self) -> int:
+        return self._contents.n_rows
 
     @property
     def notes(self) -> list[str]:
         named = set(self._positions.values())
         unnamed = [
             f"Column {position + 1} has no name and was left out."
-            for position, column in self._columns.items()
+            for position, column in self._contents.columns.items()
             if position not in named and column.n_filled and not self.source.header[position].startswith("__")
         ]
         asked = (self.describe(name) for name in self.columns if name in self._asked)
@@ -141,7 +161,8 @@ class Table:
     @property
     def decimal(self) -> str:
         """The decimal mark that the file's own numbers use."""
-        marks = {c.form.decimal for c in self._columns.values() if c.form.kind == "number" and c.form.settled}
+        forms = (column.form for column in self._contents.columns.values())
+        marks = {form.decimal for form in forms if form.kind == "number" and form.settled}
         return "," if marks == {","} else "."
 
     def originals(self) -> Iterator[Block]:
@@ -173,14 +194,14 @@ class Table:
         return [self.find(name) for names in lists for name in names if name.strip()]
 
     def describe(self, name: str) -> Column:
-        return self._columns[self._positions[name]]
+        return self._contents.columns[self._positions[name]]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
         """Frames of float64, datetime64 and category columns, indexed by the row's number in the file."""
-        framer = self.framer(columns)
-        if self._store is None:
+        framer, store = self.read().framer(columns), self._contents.store
+        if store is None:
             return map(framer.of_cells, self.source.blocks(framer.positions))
-        return map(framer.of_values, self._store.blocks(framer.positions))
+        return map(framer.of_values, store.blocks(framer.positions))
 
     def framer(self, columns: Sequence[str] | None) -> Framer:
         """What makes frames of these columns; by default, of all that can be read."""
@@ -197,22 +218,3 @@ class Table:
             self._asked.add(name)
             chosen[typed] = self._positions[name], column
         return Framer(chosen)
-
-
-class Framer:
-    """Turns blocks into frames. It is picklable, so that a Dask worker can do so."""
-
-    def __init__(self, columns: dict[str, tuple[int, Column]]) -> None:
-        self._columns = columns
-        self.positions = sorted({position for position, _ in columns.values()})
-
-    def of_cells(self, block: Block) -> pd.DataFrame:
-        values = {p: column.form.values(block.cells[p], block.rows) for p, column in self._columns.values()}
-        return self.of_values(Typed(block.rows, values))
-
-    def of_values(self, block: Typed) -> pd.DataFrame:
-        data: dict[str, Any] = {
-            name: column.labels.values(block.values[position]) if column.labels else block.values[position]
-            for name, (position, column) in self._columns.items()
-        }
-        return pd.DataFrame(data, pd.Index(block.rows, name="row"), copy=False)

@@ -6,7 +6,6 @@ import base64
 import io
 import warnings
 from collections import Counter
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -16,6 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 from matplotlib.transforms import Bbox
 
+from steadfit import __version__
 from steadfit.report.plots import BAD, FAR, KEPT
 from steadfit.results.design import Design
 from steadfit.results.text import counted, number, percent, shortened
@@ -27,8 +27,8 @@ DOTS_PER_INCH = 140  # sharp on a dense screen, and under 1 MB for all four plot
 MAX_NOTES = 200  # keeps the page small however many columns the file has
 
 
-def render(result: Any, source: str) -> str:
-    """The page for a `steadfit.Result`, fitted to the file named `source`."""
+def render(result: Any, design: Design, source: str) -> str:
+    """The page for a `steadfit.Result`, with that design, fitted to the table named `source`."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -38,7 +38,7 @@ def render(result: Any, source: str) -> str:
     return template.render(
         result=result,
         source=source,
-        headlines=_headlines(result._model.design, table),
+        headlines=_headlines(design, table),
         findings=summary.findings,
         notes=summary.notes[:MAX_NOTES],
         n_notes=len(summary.notes),
@@ -47,7 +47,7 @@ def render(result: Any, source: str) -> str:
         worst=list(result.outliers(WORST_ROWS).itertuples()),
         panels=_panels(result.plot()),
         colours={"kept": KEPT, "bad": BAD, "far": FAR},
-        version=version("steadfit"),
+        version=__version__,
     )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from steadfit.arrays import Array, Mask
 from steadfit.errors import DataError
 from steadfit.results.cells import Batch, Kind
-from steadfit.results.limits import MAX_COLUMNS, MAX_INTERACTION
+from steadfit.results.limits import MAX_INTERACTION, require_width
 from steadfit.results.text import quoted
 from steadfit.results.variables import Variable, usable
 
@@ -35,13 +35,9 @@ class Design:
         widths = [
             (sum(block_width(self.variables, block) for block in blocks), name) for name, blocks in self.terms
         ]
-        if (total := sum(width for width, _ in widths)) > MAX_COLUMNS:
-            width, name = max(widths)
-            most = f" {quoted(name)} alone takes {width:,}: leave it out, or merge its levels."
-            raise DataError(
-                f"The design would have {total:,} columns, and the limit is {MAX_COLUMNS:,}."
-                + (most if width > 1 else " Use fewer predictors.")
-            )
+        most, name = max(widths, default=(0, ""))
+        remedy = f"{quoted(name)} alone takes {most:,}: leave it out, or merge its levels."
+        require_width(sum(width for width, _ in widths), remedy)
 
     @cached_property
     def layout(self) -> list[tuple[str, str, Block]]:

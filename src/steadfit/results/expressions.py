@@ -48,7 +48,7 @@ class Resolver(ast.NodeTransformer):
             case ast.Call(ast.Name(name)) if name not in self.functions:
                 raise OptionError(
                     f"The formula calls {quoted(name)}, which it does not know. "
-                    f"{nearest(name, sorted({*self.functions, 'C'}))} Pass your own functions in `context`."
+                    f"{nearest(name, sorted({*self.functions, 'C'}))} Otherwise compute it as a column first."
                 )
         node.func = node.func if isinstance(node.func, ast.Name) else self.visit(node.func)
         node.args = [self.visit(argument) for argument in node.args]

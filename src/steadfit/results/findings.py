@@ -27,7 +27,10 @@ def findings(
 ) -> Iterator[str]:
     facts, response = model.facts, quoted(model.facts.response)
     if facts.estimand == "mean":
-        yield f"The coefficients describe the mean of {response}: least squares with the bad rows set aside."
+        yield (
+            f"The coefficients describe the mean of {response} over the sound rows: their least-squares fit, "
+            "drawn toward the typical fit where the two differ only by noise."
+        )
     else:
         yield f"The coefficients describe the typical {response}: the line that most rows follow."
     if status is not Status.CONVERGED:

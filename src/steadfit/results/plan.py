@@ -11,6 +11,7 @@ from steadfit.errors import OptionError
 from steadfit.results.cells import find_column
 from steadfit.results.expressions import Resolver, count_states, evaluate
 from steadfit.results.formula import Piece, parse
+from steadfit.results.limits import require_width
 from steadfit.results.text import quoted
 from steadfit.results.variables import Variable
 
@@ -30,6 +31,7 @@ class Plan:
     def __post_init__(self) -> None:
         if not self.terms:
             raise OptionError("The model has no terms. Add a predictor, or keep the intercept.")
+        require_width(len(self.terms) - (() in self.terms))
         if self.response.name in (variable.name for variable in self.variables):
             raise OptionError(f"{quoted(self.response.name)} is both the response and a predictor. Drop one.")
 

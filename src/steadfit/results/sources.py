@@ -14,8 +14,11 @@ import pandas as pd
 
 from steadfit.arrays import Array, Index
 from steadfit.results.cells import Batch, Kind, as_kind, batch_of, kind_of
-from steadfit.rows import ArrayRows, Chunk, Rows, StreamRows
+from steadfit.rows import ArrayRows, Chunk, Rows
 from steadfit.rows.chunk import concatenate
+from steadfit.rows.local import LocalRows
+from steadfit.rows.progress import begin_pass
+from steadfit.rows.threads import ordered_map
 
 T = TypeVar("T")
 
@@ -44,7 +47,7 @@ class Encoder(Protocol):
     def weighted(self) -> bool: ...
 
     def __call__(self, batch: Batch, out: Array | None = None) -> Chunk:
-        """The usable rows. Their transposed design is written to the first columns of `out`, if given."""
+        """The usable rows. Their transposed design is written to `out`, if given."""
 
 
 class Source(ABC):
@@ -58,7 +61,8 @@ class Source(ABC):
         """`function(batch, *arguments)` for each batch, in order."""
 
     @abstractmethod
-    def rows(self, encode: Encoder, n_rows: int) -> Rows: ...
+    def rows(self, encode: Encoder, sizes: Sequence[int]) -> Rows:
+        """`sizes` counts the usable rows of each batch."""
 
     def sample(self, columns: Sequence[str], size: int) -> Batch:
         """All rows, or `size` of them, at positions that do not depend on how the table is split."""
@@ -83,11 +87,20 @@ def _kinds(frame: pd.DataFrame, labels: Collection[str]) -> dict[str, Kind]:
     return {name: "text" if name in labels else kind_of(column) for name, column in frame.items()}
 
 
-class _Surveyed(StreamRows):
-    """A stream whose rows are known to be so many, and finite, which spares it the pass to find that out."""
+class _Rebuilt(LocalRows):
+    """A design that is too large to hold, so that each pass builds it again."""
 
-    def __init__(self, read: Callable[[], Iterable[Chunk]], n_rows: int, encode: Encoder) -> None:
-        self._read, self.n_rows, self.n_columns, self.weighted = read, n_rows, encode.width, encode.weighted
+    def __init__(self, read: Callable[[], Iterable[Batch]], encode: Encoder, n_rows: int) -> None:
+        self._read, self._encode = read, encode
+        self.n_rows, self.n_columns, self.weighted = n_rows, encode.width, encode.weighted
+
+    def _chunks(self) -> Iterator[Chunk]:
+        step, offset = SLICE_CELLS // self.n_columns, 0
+        for batch in self._read():
+            for start in range(0, len(batch), step):
+                chunk = self._encode(batch.select(slice(start, start + step)))
+                yield from chunk.split(offset)
+                offset += len(chunk)
 
 
 class LocalSource(Source):
@@ -97,23 +110,17 @@ class LocalSource(Source):
     def _batches(self) -> Iterable[Batch]: ...
 
     def map(self, function: Callable[..., T], *per_batch: Iterable[Any]) -> Iterable[T]:
+        begin_pass()
         return map(function, self._batches(), *per_batch)
 
-    def rows(self, encode: Encoder, n_rows: int) -> Rows:
-        if n_rows * encode.width > self.held_cells:
-            return _Surveyed(partial(self._chunks, encode), n_rows, encode)
-        columns, start, parts = np.empty((encode.width, n_rows)), 0, []
-        for batch in self._batches():
-            chunk = encode(batch, columns[:, start:])
-            parts.append(replace(chunk, X=chunk.X[:, :0]))
-            start += len(chunk)
-        return ArrayRows(replace(concatenate(parts), X=columns.T), check=False)
-
-    def _chunks(self, encode: Encoder) -> Iterator[Chunk]:
-        step = SLICE_CELLS // encode.width
-        for batch in self._batches():
-            for start in range(0, len(batch), step):
-                yield encode(batch.select(slice(start, start + step)))
+    def rows(self, encode: Encoder, sizes: Sequence[int]) -> Rows:
+        if sum(sizes) * encode.width > self.held_cells:
+            return _Rebuilt(self._batches, encode, sum(sizes))
+        columns = np.empty((encode.width, sum(sizes)))
+        places = zip(self._batches(), np.hsplit(columns, np.cumsum(sizes)[:-1]), strict=True)
+        chunks = ordered_map(lambda place: encode(*place), places)
+        rest = concatenate([replace(chunk, X=chunk.X[:, :0]) for chunk in chunks])
+        return ArrayRows(replace(rest, X=columns.T), check=False)
 
 
 class FrameSource(LocalSource):
@@ -168,7 +175,7 @@ class DaskSource(Source):
 
         return list(dask.compute(*self._delayed(function, *per_batch)))
 
-    def rows(self, encode: Encoder, n_rows: int) -> Rows:
+    def rows(self, encode: Encoder, sizes: Sequence[int]) -> Rows:
         from steadfit.rows.cluster import DaskRows
 
         return DaskRows(self._delayed(encode))

@@ -32,13 +32,17 @@ _NOT_A_CATEGORY = (
 
 class Survey(NamedTuple):
     n_read: int
-    n_usable: int
+    sizes: list[int]  # the usable rows of each batch
     missing: Counter[str]  # rows that lack each variable
     undefined: Counter[str]  # rows in which a variable has its inputs, yet is not a finite number
     n_weightless: int
     largest_weight: list[float]
     levels: tuple[Counter[Any], ...]  # usable rows in each level, for each variable
     orders: list[list[list[Any]]]  # each variable's declared order of levels, by batch
+
+    @property
+    def n_usable(self) -> int:
+        return sum(self.sizes)
 
     @property
     def causes(self) -> str:
@@ -130,13 +134,12 @@ def _survey(plan: Plan, whole_weights: bool, batch: Batch) -> Survey:
             undefined[variable.name] = lacking - missing[variable.name]
     weights = np.ones(0) if plan.weights is None else batch.cells[plan.weights]
     if (wrong := weights[(weights < 0) | (whole_weights & (weights % 1 > 0))]).size:
-        remedy = (
-            "Weights must be zero or more" if wrong[0] < 0 else "Use weight_kind='sampling' for such weights"
+        fault = (
+            "negative. Weights must be zero or more"
+            if wrong[0] < 0
+            else "not a count. Give such weights the kind 'sampling', which is the default"
         )
-        raise DataError(
-            f"{quoted(plan.weights)} holds the weight {wrong[0]:g}, which is "
-            f"{'negative' if wrong[0] < 0 else 'not a count'}. {remedy}."
-        )
+        raise DataError(f"{quoted(plan.weights)} holds the weight {wrong[0]:g}, which is {fault}.")
     levels, orders = [], []
     for variable, value in zip(plan.variables, values, strict=False):
         counts = np.bincount(value.codes[rows]) if variable.categorical else np.zeros(0)
@@ -148,7 +151,9 @@ def _survey(plan: Plan, whole_weights: bool, batch: Batch) -> Survey:
             orders[-1] = value.categories.tolist()
     largest = [float(weights[rows].max(initial=0))] if len(weights) else []
     n_usable, n_weightless = int(np.count_nonzero(rows)), int(np.count_nonzero(weights == 0))
-    return Survey(len(batch), n_usable, +missing, +undefined, n_weightless, largest, tuple(levels), [orders])
+    return Survey(
+        len(batch), [n_usable], +missing, +undefined, n_weightless, largest, tuple(levels), [orders]
+    )
 
 
 def _require_few(variable: Variable, n_levels: int) -> None:

@@ -19,6 +19,7 @@ from steadfit.core.whitening import Whitening
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit, Judge
 from steadfit.fitting.inference.clusters import ClusterSums, clustered_meat, sum_by_cluster
+from steadfit.fitting.inference.freedom import Levers, levers
 from steadfit.fitting.inference.solve import Normal, normal_equations, solve, triangle
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.base import add
@@ -62,6 +63,7 @@ class _Middle(NamedTuple):
     bend: Array  # the sum of h u u', less the identity
     meat: Array
     influence: Array  # (2, 1 + d): the sums of each coefficient's squared influences, and of their squares
+    levers: Levers
     n_alone: int
     clusters: ClusterSums | int
 
@@ -111,6 +113,8 @@ def infer(rows: Rows, fit: Fit, *, fit_intercept: bool, counts: bool = False) ->
         pulled = rows.map_reduce(partial(_pull, lens, groups, sums[:, :p])).merged()[1]
         meat = clustered_meat(sums[:, :p], pulled, meat)
         fourth, df = (sums[:, p:] ** 2).sum(0), min(df, n_clusters - 1)
+    else:
+        fourth = fourth - middle.levers.slack(directions, fourth, second)
 
     values, vectors = np.linalg.eigh(np.nan_to_num(np.eye(p) + middle.bend))
     bread = vectors / np.maximum(values, FLATTEST * max(slope / weight, FLATTEST)) @ vectors.T
@@ -177,10 +181,11 @@ def _middle(lens: _Lens, directions: Array, variance: float, chunk: Chunk) -> _M
     if chunk.group is not None:
         terms = np.vstack([U * (copies * v * r), influence * (squared * ~alone)])
         clusters = sum_by_cluster(chunk.group, terms.T)
+    high = levers(U, v, copies, leverage * ~alone)
     U *= np.sqrt(squared * np.where(alone, variance, r * r / free))
     second = influence @ squared
     fourth = np.square(influence, out=influence) @ (squared * v * v / free)
-    return _Middle(bend, U @ U.T, np.array([second, fourth]), int(alone.sum()), clusters)
+    return _Middle(bend, U @ U.T, np.array([second, fourth]), high, int(alone.sum()), clusters)
 
 
 def _pull(lens: _Lens, groups: Index, scores: Array, chunk: Chunk) -> ClusterSums:
