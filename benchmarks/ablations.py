@@ -9,7 +9,7 @@ from steadfit.fitting import columns, gate, least_squares, m_step, mean, screen,
 
 
 def _keep_all_rows(X, gross, described, evidence):
-    return clusters.Filtered(~gross, [])
+    return clusters.Filtered(~gross, [], [])
 
 
 def _no_valley(counts, *rest, **options):

@@ -24,9 +24,7 @@ GAP_LEVEL = 0.002  # strict, since the directions are many and were sharpened to
 TAIL_EDGE = 3.0  # scales: a normal bulk has 0.3% of its rows past it
 HEAVY_TAIL = 0.02  # a larger share past TAIL_EDGE may be a cluster that touches the bulk
 ROW_RANKS = np.linspace(0.55, 0.99, 10)  # by norm: a cluster's rows are mostly among the longer ones
-SLAB_PREFERENCE = (
-    0.8  # an ellipsoid must catch clearly more rows than a slab, which fits a cluster more closely
-)
+SLAB_PREFERENCE = 0.8  # a slab fits a cluster more closely, so an ellipsoid must catch clearly more rows
 RIDGE = 1e-5  # keeps collinear columns from blowing up, in single precision
 
 
@@ -42,6 +40,9 @@ class Cluster:
         T = self.matrix @ X.T + self.shift[:, None]
         return T[0] if len(T) == 1 else column_norms(T)
 
+    def past(self, edge: float) -> Cluster:
+        return Cluster(self.matrix / edge, self.shift / edge)
+
     def sides(self) -> list[Cluster]:
         """The parts that are each past +1: one for an ellipsoid, two for a slab."""
         return [self, Cluster(-self.matrix, -self.shift)] if len(self.shift) == 1 else [self]
@@ -51,13 +52,14 @@ class Cluster:
 class Filtered:
     core: Mask  # the rows in no cluster and no heavy tail
     clusters: list[Cluster]
+    tails: list[Cluster]  # the heaviest one, if any: it has no valley before it
 
 
 def find_clusters(X: Array, evidence: float) -> Filtered:
     """X, shape (d, n), is standardised and free of gross cells. A row counts as `evidence` rows."""
     d, n = X.shape
     X = np.ascontiguousarray(X, dtype=np.float32)
-    core, clusters = np.ones(n, dtype=bool), list[Cluster]()
+    core, clusters, tails = np.ones(n, dtype=bool), list[Cluster](), []
     while d and len(clusters) < MAX_CLUSTERS and core.sum() > 2 * d + 4:
         shapes, size = _views(X.compress(core, axis=1))
         cuts = first_valley(histogram(size) * evidence, BULK_EDGE, depth=DEEP, gap_level=GAP_LEVEL)
@@ -67,16 +69,17 @@ def find_clusters(X: Array, evidence: float) -> Filtered:
         apart[-1] *= SLAB_PREFERENCE
         if apart.any():
             k = apart.argmax()
-            clusters.append(Cluster(shapes[k].matrix / cuts[k], shapes[k].shift / cuts[k]))
+            clusters.append(shapes[k].past(cuts[k]))
             core[core] = size[k] <= cuts[k]
         if apart.max() > HEAVY_TAIL * n:  # it may have masked another
             continue
         k = tail.argmax()
         by_chance = HEAVY_TAIL * size.shape[1] * evidence + np.sqrt(d)  # each dimension helps to make a tail
         if tail[k] * evidence > by_chance + 3 * np.sqrt(by_chance):
-            core &= np.abs(shapes[k](X.T)) <= TAIL_EDGE
+            tails.append(shapes[k].past(TAIL_EDGE))
+            core &= np.abs(tails[0](X.T)) <= 1
         break
-    return Filtered(core, clusters)
+    return Filtered(core, clusters, tails)
 
 
 def _views(X: Array) -> tuple[list[Cluster], Array]:

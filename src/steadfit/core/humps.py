@@ -100,18 +100,19 @@ def _valleys(below: Array, first: int, min_width: int, depth: float) -> tuple[In
 def _gaps(counts: Array, below: Array, first: int, level: float) -> tuple[Index, Index]:
     """The first empty stretch that is too wide for the rows behind it.
 
-    In a power-law tail, a log spacing times the number of rows behind it is exponential (Renyi), with the same
-    mean as the log excess of the rows before it (Hill). Their ratio has an F distribution.
+    In a power-law tail, each log spacing times the number of rows behind it is exponential, all with one mean
+    (Renyi). So the gap's, over the mean of the others on both sides, has an F distribution.
     """
     bins = np.arange(counts.shape[1])
     begin = np.maximum.accumulate(np.where(counts > 0, bins + 1, 0), axis=1)[:, :-1]
-    width = bins[1:] - begin
+    width, last = bins[1:] - begin, np.minimum(bins[1:] + HUMP_SPAN, len(bins)) - 1
     tail = counts * (bins >= bin_of(TAIL_START))
-    rows = PRIOR_ROWS + np.cumsum(tail, axis=1)[:, :-1]
-    excess = PRIOR_EXCESS + np.cumsum(tail * np.log(CENTRES[bins] / TAIL_START), axis=1)[:, :-1]
-    behind = below[:, np.minimum(bins[1:] + HUMP_SPAN, len(bins))] - below[:, 1:-1]
-    excess += behind * np.maximum(np.log(EDGES[begin] / TAIL_START), 0)
-    surprise = rows * np.log1p(behind * (width + 0.5) * BIN_WIDTH / excess)
+    rows = np.cumsum(tail, axis=1)[:, last]
+    excess = np.cumsum(tail * np.log(CENTRES[bins] / TAIL_START), axis=1)[:, last]
+    behind = below[:, last + 1] - below[:, 1:-1]
+    gap = behind * np.minimum((width + 0.5) * BIN_WIDTH, np.log(CENTRES[bins[1:]] / TAIL_START))
+    surprise = (PRIOR_ROWS + rows - 1) * np.log1p(gap / (PRIOR_EXCESS + excess - gap))
+    surprise -= np.log(np.maximum(behind, 1)) * (width < WIDE)  # a narrow gap has that many places to appear
     found = (counts[:, 1:] > 0) & (width >= NARROW) & (bins[1:] > first) & (surprise > -np.log(level))
     best = found.argmax(1)
     return np.maximum(begin[np.arange(len(counts)), best], first), np.where(found.any(1), best + 1, N_BINS)

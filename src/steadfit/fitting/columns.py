@@ -12,6 +12,7 @@ from steadfit.core.scales import MAD_TO_SD, middle
 from steadfit.fitting.codes import nines
 
 MIN_DISTINCT = 8  # with fewer values a column is a code, whose rare values look exactly like clusters
+DUMMY_SHARE = 0.05  # of a column's unusual cells: with fewer 1s it is an amount that is sometimes 1
 CODE_GAP = 30  # values behind a gap of this factor are codes or typos, even where they outnumber the data
 USUAL_SPAN = 5  # scales that hold nine tenths of the values before such a gap
 EMPTY = 20.0  # the depth of a valley before gross cells; a spline's column has shallower ones
@@ -46,14 +47,14 @@ def describe_columns(X: Array, evidence: float) -> Columns:
     lowest, highest = nines(ordered)
     # The 1s of a dummy are real, even beside smaller values such as a mean that fills its gaps.
     zeros, ones = (ordered == 0).sum(1), (ordered == 1).sum(1)
-    dummy = (np.minimum(zeros, ones) > 0) & (zeros + ones > n / 2)
+    dummy = (np.minimum(zeros, ones) > DUMMY_SHARE * (n - np.maximum(zeros, ones))) & (zeros + ones > n / 2)
     centre = np.where(dummy, ones > zeros, middle(ordered))
     deviation = np.abs(np.subtract(ordered, centre[:, None], out=ordered), out=ordered)
     deviation.sort()
     scale = MAD_TO_SD * middle(deviation)
     continuous = (scale > 0) & (n_distinct >= MIN_DISTINCT) & ~dummy
     for j in np.flatnonzero(~continuous | (deviation[:, -1 - n // 50] > USUAL_SPAN * scale)):
-        scale[j] = max(_usual_size(deviation[j], scale[j] * continuous[j]), dummy[j])
+        scale[j] = _usual_size(deviation[j], scale[j] * continuous[j], dummy[j])
     reach = _reach(deviation, scale, continuous, evidence)
     columns = Columns(
         centre,
@@ -94,7 +95,7 @@ def has_gross_cell(X: Array, columns: Columns) -> Mask:
     return gross
 
 
-def _usual_size(deviation: Array, scale: float) -> float:
+def _usual_size(deviation: Array, scale: float, dummy: bool) -> float:
     """A column's scale where its MAD, `scale`, may be far too small, from its sorted deviations.
 
     A dummy is zero in most rows, and a spline is tiny in most. Their large values are real, whereas codes and
@@ -103,12 +104,12 @@ def _usual_size(deviation: Array, scale: float) -> float:
     sizes = deviation[np.searchsorted(deviation, scale / MAD_TO_SD, side="right") :]
     if not len(sizes):
         return 0.0
-    first = len(sizes) // 5  # the smallest values are sparse, and have gaps of their own
+    # The smallest values are sparse, and have gaps of their own.
+    first = int(np.searchsorted(sizes, 1)) if dummy else len(sizes) // 5
     gaps = np.flatnonzero(sizes[first + 1 :] > CODE_GAP * sizes[first:-1])
     sizes = sizes[: first + gaps[0] + 1] if len(gaps) else sizes
-    return max(
-        scale or float(sizes[(len(sizes) - 1) // 2]), float(sizes[int(0.9 * (len(sizes) - 1))]) / USUAL_SPAN
-    )
+    median, decile = sizes[(len(sizes) - 1) // 2], sizes[int(0.9 * (len(sizes) - 1))]
+    return float(max(scale or median, decile / USUAL_SPAN, dummy))
 
 
 def _reach(deviation: Array, scale: Array, continuous: Mask, evidence: float) -> Array:

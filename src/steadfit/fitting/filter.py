@@ -23,4 +23,4 @@ def filter_inputs(X: Array, gross: Mask, columns: Columns, evidence: float) -> F
         matrix[:, used] = cluster.matrix / scale
         return Cluster(matrix, cluster.shift - matrix[:, used] @ centre)
 
-    return Filtered(core, [*map(unstandardised, found.clusters)])
+    return Filtered(core, [*map(unstandardised, found.clusters)], [*map(unstandardised, found.tails)])

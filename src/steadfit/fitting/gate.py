@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.arrays import Array, Mask
-from steadfit.core.clusters import Cluster
+from steadfit.core.clusters import Cluster, Filtered
 from steadfit.core.plane import Plane
 from steadfit.core.scales import column_norms, median, residual_scale
 from steadfit.core.whitening import Whitening
@@ -27,6 +27,7 @@ CLUSTER_OFFSET = (
     2.0  # noise scales: a cluster that is nearer to the plane is the model's misfit, not corruption
 )
 CLUSTER_SPREAD = 2.5  # a cluster's residuals lie within this many of their own scales of its offset
+TAIL_OFFSET = 4.0  # the same for a group that touches the bulk: a bend in the truth gives about three
 MIN_CLUSTER = 3  # rows: fewer cannot show a common offset, and are left to the screen
 MISLED = 1.5  # times a constant's residual: the inputs send the plane where the responses are not
 SCATTERED_DOUBT = (
@@ -95,7 +96,7 @@ class Gate:
 def build_gate(
     sample: Chunk,
     gross: Mask,
-    clusters: list[Cluster],
+    found: Filtered,
     witness: Witness,
     columns: Columns,
     leverage: Leverage,
@@ -109,10 +110,11 @@ def build_gate(
     if 2 * vouched.sum() < checked.sum():
         far_response = np.inf
     rejected = []
-    for cluster in [side for found in clusters for side in found.sides()]:
-        members = (cluster(X) > 1) & ~gross
-        if group := _judge(cluster, X[members], r[members], deviation[members], witness, evidence):
-            rejected.append(group)
+    for apart, clusters in ((True, found.clusters), (False, found.tails)):
+        for side in [side for cluster in clusters for side in cluster.sides()]:
+            members = (side(X) > 1) & ~gross
+            if group := _judge(side, apart, X[members], r[members], deviation[members], witness, evidence):
+                rejected.append(group)
     codes = response_codes(y[~gross], r[~gross], evidence)
     return Gate(
         witness,
@@ -140,7 +142,7 @@ def _vouched(
 
 
 def _judge(
-    cluster: Cluster, X: Array, r: Array, deviation: Array, witness: Witness, evidence: float
+    cluster: Cluster, apart: bool, X: Array, r: Array, deviation: Array, witness: Witness, evidence: float
 ) -> Rejected | None:
     """Reject a cluster, given its rows, unless it agrees with the witness or looks natural.
 
@@ -150,6 +152,8 @@ def _judge(
     if len(r) * evidence < MIN_CLUSTER:
         return None
     offset, spread = float(median(np.abs(r))), float(residual_scale(r - median(r)))
+    if not apart and offset < TAIL_OFFSET * max(spread, witness.scale):
+        return None
     error = np.hypot(1.25 / np.sqrt(len(r) * evidence), median(witness.doubt(X[:: 1 + len(X) // 50])))
     if offset <= witness.scale * max(CLUSTER_OFFSET, witness.allowed * error):
         return None

@@ -5,7 +5,7 @@ Fit the ordinary rows alone, let the unusual ones return if they agree, and fit 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
     whitening = whiten(X, fit_intercept)
     leverage = measure_leverage(X, columns, whitening, evidence)
     fewest = 0 if sample.complete else MIN_SAMPLED_CLUSTER
-    clusters = [cluster for cluster in found.clusters if (np.abs(cluster(X)) > 1).sum() >= fewest]
+    found = replace(found, clusters=[c for c in found.clusters if (np.abs(c(X)) > 1).sum() >= fewest])
     del X
     far = gross | leverage.breaks_relation(table.X)
     core = found.core & ~far
@@ -116,7 +116,7 @@ def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: fl
     scale = max(scale, floor)
     beside_ties = spread_beside_ties(ordinary.y, ordinary.residuals(b), scale, scale <= floor, step)
     witness = _witness(ordinary, b, max(scale, beside_ties), WITNESS_STEPS * sloped)
-    gate = build_gate(table, far, clusters, witness, columns, leverage, evidence)
+    gate = build_gate(table, far, found, witness, columns, leverage, evidence)
 
     admitted = gate.admits(table)
     problem, table, returning = problem.select(admitted), table.select(admitted), ~core[admitted]
