@@ -5,7 +5,8 @@ from unittest.mock import patch
 import numpy as np
 
 from steadfit.core import clusters, s_estimate
-from steadfit.fitting import columns, gate, least_squares, m_step, mean, screen, search
+from steadfit.fitting import least_squares, mean, screen
+from steadfit.fitting.pilot import columns, gate, m_step, search
 
 
 def _keep_all_rows(X, gross, described, evidence):

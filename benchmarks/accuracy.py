@@ -95,8 +95,8 @@ def picture(results):
     for k, name in enumerate(shown):
         own = name in OURS
         values = [results[scenario][name] for scenario in PICTURED]
-        rows = np.arange(len(PICTURED)) + 0.13 * (len(shown) // 2 - k)
-        look = {"label": "steadfit", "color": "black", "s": 70} if own else {"label": name, "s": 30}
+        rows = np.arange(len(PICTURED)) + 0.18 * (len(shown) // 2 - k)
+        look = {"label": "steadfit", "color": "black", "s": 45} if own else {"label": name, "s": 30}
         axes.scatter(values, rows, marker=styles[name], zorder=2, **look)
     for row in range(0, len(PICTURED), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)

@@ -91,3 +91,21 @@ def test_prediction_intervals_cover_held_out_diamonds():
     inside = frame["price"][1::2].between(bands["lower"], bands["upper"])
     assert 0.93 <= inside.mean() <= 0.98
     assert inside.groupby(pd.qcut(bands["fit"], 5), observed=True).mean().min() >= 0.88
+
+
+def test_a_file_of_one_row_is_read_as_the_model_expects(tmp_path):
+    fitted = steadfit.fit("y ~ x + g", table().replace({"g": {"a": "NA", "b": "007"}}))
+    for level in ("NA", "007"):
+        (tmp_path / "new.csv").write_text(f"x,g\n3,{level}\n")
+        expected = fitted.predict({"x": 3, "g": level}).fit.item()
+        assert fitted.predict(tmp_path / "new.csv").fit.item() == pytest.approx(expected)
+
+
+def test_a_misspelt_option_beside_a_path_is_named():
+    with pytest.raises(steadfit.OptionError, match="'weight' is not an option"):
+        steadfit.fit("price ~ carat", diamonds_path(), weight="x")
+
+
+def test_a_mostly_zero_response_has_a_scale():
+    frame = table(2000).assign(y=np.random.default_rng(0).exponential(10, 2000) * (np.arange(2000) % 4 == 0))
+    assert steadfit.fit("y ~ x", frame).scale == pytest.approx(frame.y.std(), rel=0.05)

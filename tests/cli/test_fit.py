@@ -225,3 +225,30 @@ def test_a_fit_that_does_not_converge_has_its_own_code(steadfit, tmp_path):
     done = steadfit("fit", save(tmp_path, text()), *flags, code=4)
     assert strict(done.stdout)["converged"] is False
     assert "did not converge" in done.stderr
+
+
+def test_a_typo_that_sorts_first_is_not_the_baseline(steadfit):
+    rng = np.random.default_rng(0)
+    garage = np.array(["Y"] + ["no"] * 120 + ["yes"] * 79)
+    pd.DataFrame({"garage": garage, "y": (garage != "no") + rng.normal(size=200)}).to_csv("a.csv")
+    printed = strict(steadfit("fit", "a.csv", "-r", "y", "--json").stdout)
+    assert {row["term"]: row["p_value"] for row in printed["coefficients"]}["garage[T.yes]"] < 0.001
+    assert "Each level is compared with a baseline: 'no' for 'garage'." in printed["findings"]
+    assert "garage[T.no]" in estimates(steadfit("fit", "a.csv", "-f", "y ~ garage", "--json"))
+
+
+def test_postal_codes_are_categories(steadfit):
+    sales().assign(ZipCode=["01234", "02134", "90210", "01234"] * 20).to_csv("a.csv", index=False)
+    terms = estimates(steadfit("fit", "a.csv", "-r", "price", "--json", "--save", "m.json"))
+    assert sum(term.startswith("ZipCode[T.") for term in terms) == 2
+    assert pd.read_csv(io.StringIO(steadfit("predict", "m.json", "a.csv").stdout)).fit.notna().all()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(["-r", "x0"], "2,499 columns"), (["-f", "x0 ~ ."], "2,499 columns"), (["-r", "y"], "no column 'y'")],
+)
+def test_what_the_header_rules_out_is_refused_before_the_rows_are_read(steadfit, tmp_path, flags, cause):
+    header, row = ",".join(f"x{j}" for j in range(2500)), ",".join(["1.5"] * 2500)
+    (tmp_path / "wide.csv").write_text("\n".join([header, *[row] * 250, "1,2", row]))
+    assert cause in steadfit("fit", "wide.csv", *flags, code=3).stderr

@@ -7,12 +7,12 @@ import pytest
 
 from steadfit.core.plane import Plane
 from steadfit.core.whitening import whiten
-from steadfit.fitting import blocks
-from steadfit.fitting.block_count import candidate_block_counts, theorem_block_count
-from steadfit.fitting.descent import descend_from
 from steadfit.fitting.options import Options
-from steadfit.fitting.sigma import known_whitening, trimmed_whitening
-from steadfit.fitting.tally import block_of
+from steadfit.fitting.paper import blocks
+from steadfit.fitting.paper.block_count import candidate_block_counts, theorem_block_count
+from steadfit.fitting.paper.descent import descend_from
+from steadfit.fitting.paper.sigma import known_whitening, trimmed_whitening
+from steadfit.fitting.paper.tally import block_of
 from steadfit.rows import ArrayRows, Chunk, StreamRows, quiet_blas
 
 

@@ -60,7 +60,7 @@ def fit(
     context : mapping, optional
         Further functions and constants for the formula. A model that uses them cannot be saved.
     **reader_options
-        For a path: `encoding`, `decimal`, `dayfirst` and `sheet`.
+        For a path: `encoding`, `decimal`, `dayfirst`, `sheet` and `categorical`.
 
     Returns
     -------

@@ -26,7 +26,7 @@ def _reading(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def _split_reading(options: dict[str, Any]) -> dict[str, Any]:
+def split_reading(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in ("sheet", "encoding", "decimal", "dayfirst")}
 
 
@@ -93,7 +93,7 @@ def fit(**options: Any) -> None:
         with quick_imports():
             from steadfit.cli.fit import FitRequest, run
 
-        run(FitRequest(reading=_split_reading(options), **options))
+        run(FitRequest(reading=split_reading(options), **options))
 
 
 @main.command(short_help="Add a saved model's predictions to a file.")
@@ -127,4 +127,4 @@ def predict(**options: Any) -> None:
         with quick_imports():
             from steadfit.cli.predict import run
 
-        run(reading=_split_reading(options), **options)
+        run(reading=split_reading(options), **options)

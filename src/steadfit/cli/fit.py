@@ -20,7 +20,7 @@ from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.labels import fold
 from steadfit.io.output import check_format, outlier_rows, write_file
-from steadfit.io.predictors import require_numeric, usable_columns
+from steadfit.io.predictors import postal_columns, require_numeric, usable_columns
 from steadfit.io.table import Table, open_table
 from steadfit.results.limits import require_width
 from steadfit.results.plan import plan_formula
@@ -62,9 +62,9 @@ def run(ask: FitRequest) -> None:
         check_format(ask.outliers)
     with connected(ask.scheduler) as client:
         table = open_table(ask.file, categorical=_categorical(ask), **ask.reading)
-        result = _fit(ask, table, client)
+        result = fit_table(ask, table, client)
         with watched():
-            written = _write(ask, table, result)
+            written = write_outputs(ask, table, result)
     show(json.dumps(_as_json(result), indent=2, allow_nan=False) if ask.as_json else str(result.summary()))
     for path in written:
         tell(f"Wrote {path}")
@@ -78,7 +78,7 @@ def _categorical(ask: FitRequest) -> list[str]:
     return [*ask.categorical, *([ask.cluster] if ask.cluster and fold(ask.cluster) not in model else [])]
 
 
-def _fit(ask: FitRequest, table: Table, client: Any) -> Result:
+def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
     weights, cluster = (name and table.find(name) for name in (ask.weights, ask.cluster))
     options: dict[str, Any] = {"weights": weights, "cluster": cluster, "weight_kind": ask.weight_kind}
     options |= {"estimand": ask.estimand, "max_iter": ask.max_iter}
@@ -94,6 +94,7 @@ def _fit(ask: FitRequest, table: Table, client: Any) -> Result:
         predictors = [name for name in table.find_all(ask.columns) if name not in dropped]
         offered = predictors if ask.columns else set(table.columns) - {*roles, *dropped}
         require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
+        table.read_as_labels(postal_columns(offered))
         _read(table, response, weights)
         if not ask.columns:
             predictors, left_out = usable_columns(table, {*roles, *dropped}, table.find_all(ask.categorical))
@@ -125,7 +126,7 @@ def _data(table: Table, columns: Sequence[str], client: Any) -> Any:
     return to_dask(table, columns, client)
 
 
-def _write(ask: FitRequest, table: Table, result: Result) -> list[Path]:
+def write_outputs(ask: FitRequest, table: Table, result: Result) -> list[Path]:
     """All of the outputs, or none."""
     with ExitStack() as outputs:
         if ask.save:

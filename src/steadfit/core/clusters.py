@@ -30,7 +30,7 @@ RIDGE = 1e-5  # keeps collinear columns from blowing up, in single precision
 
 @dataclass(frozen=True)
 class Cluster:
-    """The rows with |matrix @ x + shift| > 1: past a slab if the matrix has one row, else past an ellipsoid."""
+    """The rows with |matrix @ x + shift| > 1: past a slab (one row of matrix) or an ellipsoid."""
 
     matrix: Array
     shift: Array
@@ -127,10 +127,10 @@ def _whiten(X: Array) -> tuple[Array, Array, Array, Array]:
 def _guesses(Z: Array, norm: Array) -> list[Array]:
     """Directions along which a cluster would show.
 
-    A cluster's rows differ from the rest in norm, or crowd into one direction. So a cluster, or a balanced pair,
-    gives an extreme eigenvector to the second moment of the rows weighted by norm, or of the unit rows. A large
-    single cluster has no excess kurtosis to show that way, but it skews its direction: power iteration on the
-    third moment finds it. And in few dimensions, a single row of the cluster points at it well enough.
+    A cluster's rows differ from the rest in norm, or crowd into one direction. So a cluster, or a balanced
+    pair, gives an extreme eigenvector to the second moment of the rows weighted by norm, or of the unit rows.
+    A large single cluster has no excess kurtosis to show that way, but it skews its direction: power
+    iteration on the third moment finds it. And in few dimensions, one of its rows points at it well enough.
     """
     weight = np.minimum(norm, 2 * median(norm)) ** 2
     weight -= weight.mean()

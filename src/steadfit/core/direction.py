@@ -11,9 +11,8 @@ from steadfit.core.bregman import Reweighting, reweighted_directions, unit
 from steadfit.core.rounding import mixtures
 from steadfit.core.scales import median
 
-THEORY_CAP = (
-    4.0  # must be below 5, or the fifth of the blocks that Lemma 5 leaves out can hold all the weight
-)
+# Must be below 5, or the fifth of the blocks that Lemma 5 leaves out can hold all the weight.
+THEORY_CAP = 4.0
 PRACTICAL = Reweighting(n_rounds=10, n_power_steps=3, cap=2.0, adaptive=True)  # more of either gains nothing
 N_MIXTURES = 16  # enough to beat the best single round
 

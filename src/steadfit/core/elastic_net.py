@@ -20,6 +20,7 @@ from steadfit.core.plane import Plane
 ROUGH = 1e-4  # duality gap, as a share of the response's variance: scikit-learn's default, and enough to rank
 FINE = 1e-9  # a strong signal leaves little of that variance, and ROUGH would then outweigh the noise
 SWEEPS = 1000  # scikit-learn's default
+MOST_MOMENTS = 2500  # columns: the second moments of a wider sparse table would outweigh it
 RIDGE_LIKE = 1e-3  # a ridge never reaches zero, so its path starts where that of this l1_ratio would
 
 
@@ -50,18 +51,26 @@ class Squares:
 
 
 def from_rows(X: Any, y: Array, weight: Array, fit_intercept: bool) -> Squares:
-    """X is dense or sparse."""
-    share = weight / weight.sum()
-    x_mean, y_mean = share @ X * fit_intercept, float(share @ y) * fit_intercept
+    """X is dense or sparse. Sums are taken about the first row, so that a constant column is exactly zero."""
+    share, tall = weight / weight.sum(), len(y) > 2 * X.shape[1]
     if sparse.issparse(X):
-        return Squares(sparse.csc_array(X), y - y_mean, x_mean, y_mean, share, fit_intercept)
+        if not tall or X.shape[1] > MOST_MOMENTS:
+            x_mean, y_mean = share @ X * fit_intercept, float(share @ y) * fit_intercept
+            return Squares(sparse.csc_array(X), y - y_mean, x_mean, y_mean, share, fit_intercept)
+        V = sparse.hstack([X, sparse.csr_array(y[:, None])], format="csr")
+        origin = V[:1].toarray()[0] * (2 * (V != 0).sum(0) > len(y)) * fit_intercept
+        V = V - sparse.csr_array(np.ones((len(y), 1))) @ sparse.csr_array(origin[None])
+        mean, second = share @ V * fit_intercept, (V.T @ (sparse.diags_array(share) @ V)).toarray()
+        return from_moments(second - np.outer(mean, mean), origin + mean)
     V = np.empty((len(y), X.shape[1] + 1), order="F")
     V[:, :-1], V[:, -1] = X, y
-    V -= np.r_[x_mean, y_mean]
+    origin = V[0] * fit_intercept
+    V -= origin
+    mean = share @ V * fit_intercept
+    V -= mean
     V *= np.sqrt(share)[:, None]
-    if len(V) > 2 * V.shape[1]:
-        return from_moments(V.T @ V, np.r_[x_mean, y_mean])
-    return Squares(V[:, :-1], V[:, -1], x_mean, y_mean)
+    mean += origin
+    return from_moments(V.T @ V, mean) if tall else Squares(V[:, :-1], V[:, -1], mean[:-1], float(mean[-1]))
 
 
 def from_moments(second: Array, mean: Array) -> Squares:

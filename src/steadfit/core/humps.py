@@ -26,10 +26,8 @@ DEEP = 4.0  # the depth asked of inputs, whose natural distributions are often b
 GAP_LEVEL = 0.02  # the chance of so wide a gap, if the tail before it went on as a power law
 HUMP_SPAN = 25  # bins: rows still farther behind a gap are a hump of their own, and say nothing about it
 TAIL_START = 1.5  # scales: where that power law is fitted from
-PRIOR_ROWS, PRIOR_EXCESS = (
-    3.0,
-    0.9,
-)  # three imagined rows of a tail like size^-3 steady the fit on tiny tables
+# Three imagined rows of a tail like size^-3 steady the fit on tiny tables.
+PRIOR_ROWS, PRIOR_EXCESS = 3.0, 0.9
 
 _SMOOTHING = np.exp(-np.abs(np.subtract.outer(np.arange(N_BINS), np.arange(N_BINS))) / 1.5)
 
@@ -72,7 +70,7 @@ def first_valley(
 
 @cache
 def _windows(first: int, min_width: int) -> tuple[Index, Index, Array]:
-    """Every valley to try, by where it ends, and the share of rows that a natural tail puts just behind it."""
+    """Every valley to try, by where it ends, and the share of rows that a natural tail puts behind it."""
     spans = [
         (end, end - w) for end in range(N_BINS) for w in min_width * 2 ** np.arange(5) if end - w >= first
     ]

@@ -103,7 +103,7 @@ def elemental_start(
     Z, y, r = Z[:, racing], y[racing], r[racing]
     subsets = np.random.default_rng(seed).random((n_starts, m)).argpartition(p)[:, :p]
     A = Z.T[subsets]
-    starts = b + solve(A.mT @ A, A.mT @ r[subsets, None])[..., 0]
+    starts: Array = b + solve(A.mT @ A, A.mT @ r[subsets, None])[..., 0]
     n_parameters *= m / n
     starts, scales = s_steps(Z, y, starts, n_parameters, floor, steps=1)
     starts, scales = s_steps(Z, y, starts[np.argsort(scales)[:FINALISTS]], n_parameters, floor, steps=4)

@@ -8,10 +8,10 @@ from scipy.special import chdtri
 from steadfit.arrays import Array
 
 LEVEL = 0.04  # for each test: the chance that noise alone keeps any part of the difference
-HINT = (
-    0.25  # the same for the level alone: totals depend on it, and it costs only one coefficient's efficiency
-)
-MILD = 2.0  # a variance ratio up to which those chances hold; past it, a false alarm costs more and is made rarer
+# The same for the level alone: totals depend on it, and it costs only one coefficient's efficiency.
+HINT = 0.25
+# A variance ratio up to which those chances hold. Past it, a false alarm costs more and is made rarer.
+MILD = 2.0
 
 
 def kept_shares(

@@ -29,7 +29,7 @@ class Whitening:
         return Z
 
     def rooted(self, X: Array, weight: Array) -> Array:
-        """Z times the root of the weights: its Gram matrix is sum w z z'. Rows of weight zero may overflow."""
+        """Z times the root of the weights, for sum w z z'. Rows of weight zero may overflow."""
         Z = self(X)
         Z *= np.sqrt(weight)
         if not np.isfinite(Z.sum()):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from steadfit.estimators import parameters
 from steadfit.estimators.base import RobustRegressor
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.metric_mom import fit_metric_mom
+from steadfit.fitting.paper.metric_mom import fit_metric_mom
 from steadfit.rows import Rows
 
 

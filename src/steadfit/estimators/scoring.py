@@ -8,7 +8,7 @@ from sklearn.metrics import make_scorer
 
 from steadfit.errors import DataError
 from steadfit.estimators.inputs import as_vector
-from steadfit.fitting.validation import prediction_loss
+from steadfit.fitting.penalty.validation import prediction_loss
 
 
 def robust_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
@@ -38,3 +38,4 @@ def robust_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None)
 
 
 robust_scorer = make_scorer(robust_squared_error, greater_is_better=False)
+robust_scorer.__doc__ = "The negative of `robust_squared_error`, for scikit-learn's `scoring` parameter."

@@ -10,8 +10,8 @@ from steadfit.estimators.base import RobustRegressor
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
-from steadfit.fitting.paper import fit_paper
-from steadfit.fitting.penalised import fit_penalised
+from steadfit.fitting.paper.unscreened import fit_paper
+from steadfit.fitting.penalty.penalised import fit_penalised
 from steadfit.rows import Rows
 
 

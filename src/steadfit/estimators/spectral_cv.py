@@ -16,7 +16,7 @@ from steadfit.estimators import parameters
 from steadfit.estimators.base import RobustRegressor
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.options import Options
-from steadfit.fitting.validation import fit_validated
+from steadfit.fitting.penalty.validation import fit_validated
 from steadfit.rows import Rows
 
 
@@ -29,7 +29,8 @@ class SpectralRegressorCV(RobustRegressor):
     Parameters
     ----------
     alphas : int or array-like of shape (n_alphas,), default=100
-        The penalties to try, or how many: evenly spaced in log, down from the one that zeroes every coefficient.
+        The penalties to try, or how many: evenly spaced in log, down from the one that zeroes every
+        coefficient.
     l1_ratio : float or list of float, default=1.0
         The lasso's share of the penalty, from 0 (ridge) to 1 (lasso). Of several, the best is chosen.
     cv : int, splitter or iterable of (train, test) positions, default=5
@@ -108,6 +109,6 @@ class SpectralRegressorCV(RobustRegressor):
                 yield train, test
         except (ValueError, IndexError, TypeError) as error:
             raise OptionError(
-                f"cv cannot split {n_rows} rows. {error} Give a number of folds, a splitter that needs only X, "
-                "or a list of (train, test) positions."
+                f"cv cannot split {n_rows} rows. {error} Give a number of folds, a splitter that needs "
+                "only X, or a list of (train, test) positions."
             ) from error

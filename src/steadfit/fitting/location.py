@@ -13,16 +13,16 @@ from steadfit.core.clusters import Cluster
 from steadfit.core.descent import practical_descent
 from steadfit.core.humps import CENTRES, DEEP, WIDE, first_valley, histogram
 from steadfit.core.scales import column_norms, median
-from steadfit.fitting.blocks import CELLS_PER_BLOCK
-from steadfit.fitting.columns import Columns, describe_columns, has_gross_cell
-from steadfit.fitting.filter import filter_inputs
 from steadfit.fitting.mean import BLOCKS_PER_BAD_ROW
-from steadfit.fitting.penalised import TALL, marked
+from steadfit.fitting.paper.blocks import CELLS_PER_BLOCK
+from steadfit.fitting.paper.tally import block_of
+from steadfit.fitting.penalty.kept import TALL, marked
+from steadfit.fitting.penalty.wide_columns import hold
+from steadfit.fitting.penalty.wide_filter import filter_wide
+from steadfit.fitting.pilot.columns import Columns, describe_columns, has_gross_cell
+from steadfit.fitting.pilot.filter import filter_inputs
 from steadfit.fitting.sampling import sample_size
-from steadfit.fitting.screen import DISAGREES, DOMINANT, _noise_below_dominant
-from steadfit.fitting.tally import block_of
-from steadfit.fitting.wide_columns import hold
-from steadfit.fitting.wide_filter import filter_wide
+from steadfit.fitting.screen import DISAGREES, DOMINANT, noise_below_dominant
 from steadfit.rows import Chunk, Rows, draw_sample, quiet_blas
 
 MIN_SAMPLE = 20_000  # a cluster's fringe moves a mean directly, so its edge must be placed well
@@ -36,8 +36,12 @@ class _Bulk:
     unit: float = 1.0  # the median distance from the centre
     radius: float = np.inf  # in units
 
+    @property
+    def units(self) -> Array:
+        return np.where(self.columns.scale > 0, self.columns.scale, 1)
+
     def standardised(self, X: Array) -> Array:
-        return (X - self.columns.centre) / np.where(self.columns.scale > 0, self.columns.scale, 1)
+        return (X - self.columns.centre) / self.units
 
     def distance(self, X: Array) -> Array:
         """Discrete columns are left out: a rare level is not far."""
@@ -84,14 +88,14 @@ def _distances(bulk: _Bulk, chunk: Chunk) -> Array:
 def _mean(kept: Rows, bulk: _Bulk, seed: int) -> Array:
     """The plain mean, unless single rows would decide it."""
     counts = kept.map_reduce(partial(_distances, bulk))[0] * kept.census.weight / kept.census.squared_weight
-    n_dominant = int(np.ceil(counts[DOMINANT * _noise_below_dominant(counts) < CENTRES].sum()))
+    n_dominant = int(np.ceil(counts[DOMINANT * noise_below_dominant(counts) < CENTRES].sum()))
     n_blocks = max(BLOCKS_PER_BAD_ROW * n_dominant, FEWEST_BLOCKS) if n_dominant else 1
     cells = kept.map_reduce(partial(_cell_sums, bulk, CELLS_PER_BLOCK * n_blocks, seed))
     cells = cells[cells[:, -1] > 0]
     b = cells[:, :-1].sum(0) / cells[:, -1].sum()
     if n_dominant:
         b = practical_descent(partial(_block_means, cells, min(n_blocks, len(cells))), len(b), None, seed).b
-    return bulk.columns.centre + b * np.where(bulk.columns.scale > 0, bulk.columns.scale, 1)
+    return np.asarray(bulk.columns.centre + b * bulk.units)
 
 
 def _cell_sums(bulk: _Bulk, n_cells: int, seed: int, chunk: Chunk) -> Array:

@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 
 from steadfit.core.status import Status
-from steadfit.fitting.descent import descend_from
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.least_squares import least_squares_gap
 from steadfit.fitting.options import Options
+from steadfit.fitting.paper.descent import descend_from
+from steadfit.fitting.paper.sigma import known_whitening
+from steadfit.fitting.pilot.search import EFFICIENCY, Start, search
 from steadfit.fitting.sampling import sample_size
 from steadfit.fitting.screen import Screen, build_screen
-from steadfit.fitting.search import EFFICIENCY, Start, search
-from steadfit.fitting.sigma import known_whitening
 from steadfit.fitting.ties import differs, usual_response
 from steadfit.fitting.typical import MAX_ITER, BisquareJudge, refine
 from steadfit.fitting.underdetermined import fit_underdetermined
@@ -57,7 +57,7 @@ def fit_mean(rows: Rows, options: Options) -> Fit:
 
 
 def screen_rows(rows: Rows, sample: Sample, options: Options) -> Screened:
-    """Fit the pilot and decide which rows to keep. A mostly-constant response's rare events judge each other."""
+    """Fit the pilot and choose the rows. A mostly-constant response's rare events judge each other."""
     usual = usual_response(sample.y)
     start = search(rows, sample, options.fit_intercept, options.seed, usual)
     admitted = rows.where(start.gate.admits)

@@ -1,4 +1,4 @@
-"""Levels whose rows are all much noisier than the rest, as business customers' bills are beside households'."""
+"""Levels whose rows are all much noisier, as business customers' bills are beside households'."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 from steadfit.arrays import Array, Index
 from steadfit.core.s_estimate import solve
 from steadfit.core.scales import residual_scale
-from steadfit.fitting.columns import Columns
-from steadfit.fitting.rare import ENOUGH, indicators
+from steadfit.fitting.pilot.columns import Columns
+from steadfit.fitting.pilot.rare import ENOUGH, indicators
 
 WILD = 3.0  # scales
 MOSTLY = 0.5  # a level with a larger share of wild rows cannot be said to have a clean majority on this scale

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from steadfit.fitting.columns import Columns, describe_columns
-from steadfit.fitting.rare import rare_rows
+from steadfit.fitting.pilot.columns import Columns, describe_columns
+from steadfit.fitting.pilot.rare import rare_rows
 from steadfit.fitting.ties import differs
 from steadfit.rows import Chunk, Rows, Sample, draw_sample
 

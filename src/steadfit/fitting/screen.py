@@ -10,9 +10,9 @@ import numpy as np
 from steadfit.arrays import Array, Mask
 from steadfit.core.humps import CENTRES, DEEP, EDGES, NARROW, WIDE, first_valley, histogram
 from steadfit.core.plane import Plane
-from steadfit.fitting.gate import Gate
 from steadfit.fitting.noisy import NoisyLevels, find_noisy_levels
-from steadfit.fitting.search import Start
+from steadfit.fitting.pilot.gate import Gate
+from steadfit.fitting.pilot.search import Start
 from steadfit.rows import Chunk, Rows, Sample
 
 DISAGREES = 2.5  # scales: no row nearer to the pilot is set aside
@@ -86,7 +86,7 @@ def build_screen(
         affordable = np.cumsum(counts[0, ::-1])[::-1] <= allowance
         cut = min(cut, max(screen.nearest, EDGES[:-1][affordable].min(initial=np.inf)))
     kept = counts[0] * (min(cut, max_influence) >= CENTRES) / sample.unit
-    noise = _noise_below_dominant(kept)
+    noise = noise_below_dominant(kept)
     cut = min(cut, ABSURD * noise)
     n_dominant = int(np.ceil(kept[(DOMINANT * noise < CENTRES) & (cut >= CENTRES)].sum()))
     return replace(screen, max_residual=cut, max_influence=max_influence), n_dominant
@@ -96,7 +96,7 @@ def _histograms(screen: Screen, chunk: Chunk) -> Array:
     """Of the residuals and of the influences.
 
     Refused rows would make a hump that is already dealt with, and cost the natural tail behind it. But rows
-    with a gross cell count among the influences, where they show how far the milder slips of their kind reach.
+    with a gross cell count among the influences, where they show how far milder slips of their kind reach.
     """
     size = screen.size(chunk)
     far = np.flatnonzero(~(size <= screen.nearest))
@@ -108,7 +108,7 @@ def _histograms(screen: Screen, chunk: Chunk) -> Array:
     return histogram(sizes, weights.ravel())
 
 
-def _noise_below_dominant(counts: Array) -> float:
+def noise_below_dominant(counts: Array) -> float:
     """The noise in the sum of the rows before the first that outweighs them all; infinite if none does."""
     noise = np.sqrt(np.cumsum(counts * CENTRES**2) - counts * CENTRES**2 + counts.sum())
     return float(noise[(counts > 0) & (DOMINANT * noise < CENTRES)].min(initial=np.inf))

@@ -12,10 +12,10 @@ from steadfit.core.plane import Plane
 from steadfit.core.scales import m_scale
 from steadfit.core.status import Status
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.gate import Gate
-from steadfit.fitting.m_step import Estimate, m_estimate, short_of_hump
+from steadfit.fitting.pilot.gate import Gate
+from steadfit.fitting.pilot.m_step import Estimate, m_estimate, short_of_hump
+from steadfit.fitting.pilot.search import EFFICIENCY, Start, search
 from steadfit.fitting.sampling import sample_size
-from steadfit.fitting.search import EFFICIENCY, Start, search
 from steadfit.fitting.underdetermined import fit_underdetermined
 from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_blas
 
@@ -36,9 +36,8 @@ class BisquareJudge:
         return ~(self.gate.admits(chunk) & (np.abs(chunk.y - self.plane(chunk.X)) <= OUTLYING * self.scale))
 
     def weights(self, chunk: Chunk) -> tuple[Array, Array]:
-        t = bisquare.closeness((chunk.y - self.plane(chunk.X)) / (self.c * self.scale)) * self.gate.admits(
-            chunk
-        )
+        r = chunk.y - self.plane(chunk.X)
+        t = bisquare.closeness(r / (self.c * self.scale)) * self.gate.admits(chunk)
         return bisquare.weight(t), bisquare.curvature(t)
 
 

@@ -20,6 +20,12 @@ _SERIAL = re.compile(
     r"|^(#|\.\.\.1|row|row[\W_]?names?|obs|observation|case|record|serial|order|invoice|sku)$",
     re.I,
 )
+_POSTAL = re.compile(r"(^|[\W_])(zip|(zip|post|postal)[\W_]?code|plz)$", re.I)
+
+
+def postal_columns(names: Collection[str]) -> list[str]:
+    """Their digits name places, and a slope along them would mean nothing."""
+    return list(filter(_POSTAL.search, names))
 
 
 def require_numeric(table: Table, name: str, role: str) -> None:

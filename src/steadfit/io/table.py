@@ -111,6 +111,10 @@ class Table:
         }
         self._told = told
 
+    def read_as_labels(self, names: Iterable[str]) -> None:
+        """Before the first pass: as `categorical`, for columns that nothing else was asked of."""
+        self._forced = {self._positions[name]: "category" for name in names} | self._forced
+
     def read(self) -> Table:
         """Make the first pass now, if it has not been made."""
         if not self.n_rows:

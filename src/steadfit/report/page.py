@@ -6,6 +6,7 @@ import base64
 import io
 import warnings
 from collections import Counter
+from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -15,10 +16,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 from matplotlib.transforms import Bbox
 
-from steadfit import __version__
 from steadfit.report.plots import BAD, FAR, KEPT
 from steadfit.results.design import Design
-from steadfit.results.text import counted, number, percent, shortened
+from steadfit.results.text import counted, number, p_value, percent, shortened
 
 WORST_ROWS = 20  # more are for --outliers
 HEADLINES = 4  # effects that the page puts into words
@@ -32,7 +32,9 @@ def render(result: Any, design: Design, source: str) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(number=number, percent=percent, counted=counted, text=shortened)
+    environment.filters.update(
+        number=number, percent=percent, p_value=p_value, counted=counted, text=shortened
+    )
     template = environment.from_string((files("steadfit.report") / "page.html").read_text(encoding="utf-8"))
     summary, table = result.summary(), result.tidy().assign(plain=result.least_squares)
     return template.render(
@@ -47,7 +49,7 @@ def render(result: Any, design: Design, source: str) -> str:
         worst=list(result.outliers(WORST_ROWS).itertuples()),
         panels=_panels(result.plot()),
         colours={"kept": KEPT, "bad": BAD, "far": FAR},
-        version=__version__,
+        version=version("steadfit"),
     )
 
 

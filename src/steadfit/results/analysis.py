@@ -46,6 +46,8 @@ def analyse(
         raise OptionError("Every predictor is zero throughout. Add one that varies, or keep the intercept.")
     inference = infer(rows, fit, fit_intercept=design.intercept, counts=counts)
     noise, gap = read_sample(rows, fit, estimand == "mean", inference, options)
+    # Where most responses are tied, the median residual says nothing of the mean fit's.
+    is_tied = estimand == "mean" and fit.pilot is None
     facts = Facts(
         response=plan.response.name,
         formula=plan.formula,
@@ -55,8 +57,7 @@ def analyse(
         n_outliers=inference.n_outliers,
         converged=fit.status.converged,
         r_squared=inference.r_squared,
-        # The median residual is zero where most responses are tied, though the mean fits none of them.
-        scale=float(fit.scale or (inference.noise if fit.pilot is None and estimand == "mean" else 0)),
+        scale=float(fit.scale or (np.nan_to_num(inference.noise) if is_tied else 0)),
         n_clusters=inference.n_clusters,
         findings=(),
     )

@@ -46,9 +46,10 @@ class Resolver(ast.NodeTransformer):
             case ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
                 return self.column(name)
             case ast.Call(ast.Name(name)) if name not in self.functions:
+                known = dict.fromkeys(["log", "sqrt", "exp", "C", *sorted(self.functions - {"np"})])
                 raise OptionError(
                     f"The formula calls {quoted(name)}, which it does not know. "
-                    f"{nearest(name, sorted({*self.functions, 'C'}))} Otherwise compute it as a column first."
+                    f"{nearest(name, list(known))} Or compute it as a column first."
                 )
         node.func = node.func if isinstance(node.func, ast.Name) else self.visit(node.func)
         node.args = [self.visit(argument) for argument in node.args]

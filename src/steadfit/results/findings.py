@@ -106,6 +106,14 @@ def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) ->
     if aliased:
         names = listed(map(quoted, aliased))
         yield f"Left out as aliased (constant, or a combination of earlier terms): {names}."
+    contrasted = [design.variables[v] for v in sorted({v for *_, b in design.layout for v, r in b if r})]
+    baselines = [
+        f"{quoted(variable.levels[variable.coding.baseline])} for {quoted(variable.name)}"
+        for variable in contrasted
+        if variable.coding.matrix is None
+    ]
+    if baselines:
+        yield f"Each level is compared with a baseline: {listed(baselines)}."
     single = [
         f"{quoted(level_name(level))} of {quoted(variable.name)}"
         for variable, counts in zip(design.variables, found.levels, strict=True)

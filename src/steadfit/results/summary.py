@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from html import escape
 
 from steadfit.results.model import Model
-from steadfit.results.text import counted, number, printable, shortened
+from steadfit.results.text import counted, number, p_value, printable, shortened
 
 WIDTH = 100  # characters at which sentences wrap
 TERM_WIDTH = 48  # characters of a term's name in the table
@@ -41,7 +41,7 @@ class Summary:
             [
                 shortened(row.Index, TERM_WIDTH),
                 *map(number, (row.estimate, row.std_error, row.lower, row.upper)),
-                "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}",
+                p_value(row.p_value),
                 number(row.plain),
             ]
             for row in table.itertuples()

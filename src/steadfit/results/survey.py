@@ -25,6 +25,8 @@ from steadfit.rows.base import add, require_rows
 STATE_ROWS = 500_000  # centres, scales and knots come from all rows, or from this many of a longer table
 ONE_EACH = 0.9  # levels per row, past which a column names its rows instead of grouping them
 FEW_LEVELS = 20  # a table this small may well have one row per level
+# A baseline with fewer rows than both, the share being of the commonest level's, blurs every contrast.
+RARE_ROWS, RARE_SHARE = 10, 0.1
 _NOT_A_CATEGORY = (
     "If it is an identifier, leave it out or use it as the cluster; if it holds numbers, convert it."
 )
@@ -166,7 +168,7 @@ def _require_few(variable: Variable, n_levels: int) -> None:
 
 def fix_design(plan: Plan, source: Source, found: Survey) -> Design:
     variables = tuple(
-        _with_levels(variable, list(seen), order, plan.contrasts.get(variable.name, {}))
+        _with_levels(variable, seen, order, plan.contrasts.get(variable.name, {}), plan.formula is None)
         if variable.categorical
         else variable
         for variable, seen, order in zip(plan.variables, found.levels, found.orders[0], strict=True)
@@ -179,8 +181,9 @@ def fix_design(plan: Plan, source: Source, found: Survey) -> Design:
 
 
 def _with_levels(
-    variable: Variable, seen: list[Any], declared: list[Any], options: dict[str, Any]
+    variable: Variable, seen: Counter[Any], declared: list[Any], options: dict[str, Any], free: bool
 ) -> Variable:
+    """If the baseline is `free`, since no formula defines it, a rare first level yields to the commonest."""
     if "levels" in options:
         declared = list(options["levels"])
     elif not set(declared) >= set(seen):
@@ -189,7 +192,11 @@ def _with_levels(
     by_name = {level_name(level): level for level in declared if level_name(level) in names}
     levels = tuple(by_name)
     if options.get("contrasts") is None or len(levels) < 2:
-        return replace(variable, levels=levels, coding=Coding(tuple(f"[T.{level}]" for level in levels[1:])))
+        counts = [seen[level] for level in by_name.values()]
+        rare = free and counts[0] < min(RARE_ROWS, RARE_SHARE * max(counts))
+        baseline = int(np.argmax(counts)) if rare else 0
+        suffixes = tuple(f"[T.{level}]" for k, level in enumerate(levels) if k != baseline)
+        return replace(variable, levels=levels, coding=Coding(suffixes, baseline))
     try:
         pattern, fields, matrix = contrast_matrix(options["contrasts"], list(by_name.values()))
     except (ValueError, TypeError) as error:

@@ -41,7 +41,13 @@ def counted(count: int, noun: str = "row") -> str:
 
 def number(value: float) -> str:
     """Four significant digits, or all the digits before the point of an everyday number."""
+    if value != value:
+        return "n/a"
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+
+
+def p_value(chance: float) -> str:
+    return "n/a" if chance != chance else "<0.001" if chance < 0.001 else f"{chance:.3f}"
 
 
 def percent(share: float) -> str:

@@ -15,8 +15,8 @@ from scipy.linalg import orth
 from scipy.special import chdtri
 
 from steadfit.arrays import Array, Index
-from steadfit.fitting.codes import NINES
 from steadfit.fitting.fit import Fit
+from steadfit.fitting.pilot.codes import NINES
 from steadfit.rows import Chunk
 
 RESPONSE = -1  # in place of an input's number

@@ -11,7 +11,7 @@ from steadfit.arrays import Array, Index
 
 SCORES = np.linspace(-4, 4, 41)  # the normal scores at which quantiles are kept
 SPREAD_GROWTH = 10  # k bins of spread take 10 k^2 rows, so that bins and their rows grow alike
-SHAPE_ROWS = 400  # per bin: ten rows beyond each end of a 95% interval
+SHAPE_ROWS = 200  # per bin: five rows beyond each end of a 95% interval
 TIED_ROWS = 10  # fewer at the least response could be rounding, and no floor
 MOST_BINS = 20  # finer bins would follow noise
 

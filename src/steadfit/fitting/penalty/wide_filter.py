@@ -10,28 +10,31 @@ import numpy as np
 from scipy.linalg import qr
 
 from steadfit.arrays import Array, Mask
-from steadfit.core.clusters import BULK_EDGE, GAP_LEVEL, find_clusters
+from steadfit.core.clusters import BULK_EDGE, GAP_LEVEL, TAIL_EDGE, find_clusters
 from steadfit.core.humps import DEEP, first_valley, histogram
-from steadfit.core.scales import column_norms, median, shrinkage, standardise_by_shortest
+from steadfit.core.scales import column_norms, shrinkage, standardise_by_shortest
+from steadfit.fitting.pilot.columns import FAR
 from steadfit.fitting.sampling import ROWS_PER_COLUMN
 
 N_VIEWS = 4  # of each kind: each is filtered alone, since few dimensions show a cluster best
 POWER_STEPS = 6  # a component that stands clear of the rest has converged by then
-FAR_NORM = 1.3  # median norms: nearer rows add too little variance to matter
+NORM_RATIO = 1.2  # rows whose norm is nearer to the usual one are not a kind of their own
 
 
 def filter_wide(Z: Array, among: Mask, seed: int) -> tuple[Mask, list[Mask]]:
-    """The ordinary rows `among` those of the standardised Z, shape (n, d), and the groups that stand apart."""
+    """The ordinary rows `among` those of the standardised (n, d) Z, and the groups that stand apart."""
     if not Z.shape[1] or among.sum() < ROWS_PER_COLUMN:
         return among, []
-    norm = column_norms(Z.T)
-    far = among & _far(norm, among)
-    near = among & ~far
-    held = Z[near] * shrinkage(norm[near])[:, None]
+    clipped = np.clip(Z, -TAIL_EDGE, TAIL_EDGE)  # or the long tails of single columns would fill every view
+    clipped -= among @ clipped / among.sum()
+    norm = column_norms(clipped.T)
+    groups = [among & _apart(norm, among, side) for side in (1, -1)]
+    near = among & ~np.any(groups, axis=0)
+    held = clipped[near] * shrinkage(norm[near])[:, None]
     held -= held.mean(0)
-    widest = np.argsort(-column_norms(held))[:N_VIEWS]
-    core, groups = near, [far]
-    for views in (Z @ _components(held, seed), Z[:, widest]):
+    widest = np.argsort(-np.minimum(np.abs(Z[near]), FAR).mean(0))[:N_VIEWS]
+    core = near
+    for views in (clipped @ _components(held, seed), Z[:, widest]):
         ordinary, found = filter_views(views, near)
         core, groups = core & ordinary, groups + found
     return core, [group for group in groups if group.any()]
@@ -49,13 +52,13 @@ def filter_views(views: Array, among: Mask) -> tuple[Mask, list[Mask]]:
     return core, [group for group in groups if group.any()]
 
 
-def _far(norm: Array, among: Mask) -> Mask:
-    """In many dimensions the norms are nearly equal, so their own spread is the unit of the valley."""
-    log = np.log(norm + 1e-300)
+def _apart(norm: Array, among: Mask, side: int) -> Mask:
+    """Long or short rows. In many dimensions norms are nearly equal, so their spread is the valley's unit."""
+    log = side * np.log(norm + 1e-300)
     centre, scale = standardise_by_shortest(log[None, among])
     excess = np.maximum(log - centre, 0) / scale
     cut = first_valley(histogram(excess[None, among]), BULK_EDGE, depth=DEEP, gap_level=GAP_LEVEL)
-    return np.asarray((excess > cut) & (norm > FAR_NORM * median(norm[among])))
+    return np.asarray((excess > cut) & (log - centre > np.log(NORM_RATIO)))
 
 
 def _components(Z: Array, seed: int) -> Array:

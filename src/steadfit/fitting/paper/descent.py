@@ -11,8 +11,8 @@ from steadfit.core.descent import Descent, practical_descent, theory_descent
 from steadfit.core.plane import Plane
 from steadfit.core.status import Status
 from steadfit.core.whitening import Whitening
-from steadfit.fitting.blocks import Frame, cell_moments, least_squares, make_blocks
 from steadfit.fitting.options import Options
+from steadfit.fitting.paper.blocks import Frame, cell_moments, least_squares, make_blocks
 from steadfit.rows import Rows, quiet_blas
 from steadfit.rows.base import Kernel
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from steadfit.arrays import Array, Index, Mask
-from steadfit.fitting.columns import describe_columns, has_gross_cell
+from steadfit.fitting.pilot.columns import describe_columns, has_gross_cell
 from steadfit.rows import Chunk, Rows
 
 SPARSE_SHARE = 0.1  # of cells that are not zero: above it, dense arithmetic is quicker
@@ -42,7 +42,7 @@ def _dense(X: Any) -> Array:
 
 
 def distinct(X: Any, y: Array) -> tuple[Index, Index]:
-    """One position for each distinct row, in an order that ignores the table's; and each row's place in it."""
+    """A position for each distinct row, in an order that ignores the table's, and each row's place in it."""
     direction = np.random.default_rng(0).standard_normal(X.shape[1])
     key = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
     _, first, inverse = np.unique(np.c_[key, y], axis=0, return_index=True, return_inverse=True)
@@ -62,7 +62,8 @@ def standardise(X: Any, fit_intercept: bool) -> Standardised:
     n = X.shape[0]
     filled = 2 * (X != 0).sum(0) > n
     full, thin = _dense(X[:, filled]), sparse.csc_array(X[:, ~filled])
-    gross, centre, scale, smooth = _gross_in_thin(thin), np.empty(0), np.empty(0), np.empty(0, dtype=bool)
+    centre: Array = np.empty(0)
+    gross, scale, smooth = _gross_in_thin(thin), centre, np.empty(0, dtype=bool)
     if filled.any():
         columns = describe_columns(full, 1.0)
         gross |= has_gross_cell(full, columns)

@@ -12,12 +12,12 @@ from steadfit.arrays import Array, Index
 from steadfit.core.metric_median import metric_median
 from steadfit.core.status import Status
 from steadfit.errors import OptionError
-from steadfit.fitting.blocks import MOST_HELD, Frame
 from steadfit.fitting.fit import Fit
-from steadfit.fitting.paper import draw_paper_sample, flat_start
-from steadfit.fitting.referee import appoint_referee
-from steadfit.fitting.sigma import trimmed_whitening
-from steadfit.fitting.tally import block_of, stack_blocks
+from steadfit.fitting.paper.blocks import MOST_HELD, Frame
+from steadfit.fitting.paper.referee import appoint_referee
+from steadfit.fitting.paper.sigma import trimmed_whitening
+from steadfit.fitting.paper.tally import block_of, stack_blocks
+from steadfit.fitting.paper.unscreened import draw_paper_sample, flat_start
 from steadfit.fitting.underdetermined import fit_underdetermined
 from steadfit.rows import Chunk, Rows, quiet_blas
 

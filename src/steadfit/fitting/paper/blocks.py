@@ -11,7 +11,7 @@ from steadfit.arrays import Array, Index
 from steadfit.core.block_vectors import Blocks, BlockVectors, MomentBlocks, RowBlocks
 from steadfit.core.plane import Plane
 from steadfit.core.whitening import Whitening
-from steadfit.fitting.tally import Tally, block_of, sum_squares, sum_vectors
+from steadfit.fitting.paper.tally import Tally, block_of, sum_squares, sum_vectors
 from steadfit.rows import Chunk, Rows
 
 CELLS_PER_BLOCK = 4  # regrouped at each step, which recovers most of the gain of new partitions

@@ -24,9 +24,8 @@ from steadfit.rows import ArrayRows, Chunk, Sample
 FAR_LEVERAGE = 10.0  # median norms: longer rows would dominate a root mean square
 ROUNDING = 1e-12  # of the response's size: smaller residuals are those of an exact fit
 NOISE_FACTOR = 3.0  # blocks this much longer than ordinary rows would make them are mostly bad blocks
-MOST_BIAS = (
-    0.5  # noise levels that long tails or short blocks may put between an honest fit and the referee's
-)
+# Noise levels that long tails or short blocks may put between an honest fit and the referee's.
+MOST_BIAS = 0.5
 SUSPECT_BIAS = 0.1  # the same, once most blocks are expected to hold a bad row
 MOST_LUCK = 3.0  # and, on top of that, times the usual sampling error
 

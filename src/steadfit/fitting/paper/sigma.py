@@ -9,7 +9,7 @@ from steadfit.arrays import Array
 from steadfit.core.pruning import lengths
 from steadfit.core.scales import median
 from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import describe_columns
+from steadfit.fitting.pilot.columns import describe_columns
 
 TRIM_FACTOR = 10.0  # median norms: rows of a heavy-tailed design are rarely longer, and matter little
 N_TRIMS = 3  # each uncovers rows that the last one's outliers had masked

@@ -15,7 +15,8 @@ from steadfit.core.elastic_net import RIDGE_LIKE, Squares
 from steadfit.errors import DataError
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.options import Options
-from steadfit.fitting.penalised import all_squares, keep_rows, solve
+from steadfit.fitting.penalty.kept import keep_rows
+from steadfit.fitting.penalty.penalised import all_squares, solve
 from steadfit.fitting.sampling import MIN_SAMPLE
 from steadfit.fitting.ties import usual_response
 from steadfit.rows import ArrayRows, Chunk, Rows, draw_sample, quiet_blas
@@ -74,8 +75,8 @@ def fit_validated(
         grid = np.array([_penalties(squares, alphas, l1_ratio) for l1_ratio in l1_ratios])
         by_fold = []
         for train, test in folds:
-            training = kept.squares(train, options.fit_intercept)
-            if training is None or not test.any() or not (held_out := kept.rows(test)).total_weight:
+            training, scored = kept.squares(train & kept.used, options.fit_intercept), test & ~kept.bad
+            if training is None or not scored.any() or not (held_out := kept.rows(scored)).total_weight:
                 continue
             planes = [
                 solution.plane

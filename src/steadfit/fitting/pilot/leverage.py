@@ -10,7 +10,7 @@ import numpy as np
 from steadfit.arrays import Array, Mask
 from steadfit.core.scales import column_norms
 from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import Columns
+from steadfit.fitting.pilot.columns import Columns
 
 MASKING_LEVERAGE, MASKING_HAT = 3.0, 0.1  # a row past both would stretch the metric, and so hide itself
 BROKEN = 15.0  # a row of more leverage breaks a relation that all the others keep
@@ -19,7 +19,7 @@ TIGHT = 8.0  # a column is in such a relation if the others predict it to within
 
 @dataclass(frozen=True)
 class Leverage:
-    """Mahalanobis distance, with the bulk within 1. Discrete columns are left out: a rare level is not far."""
+    """Mahalanobis distance, with the bulk within 1. Discrete columns are out: a rare level is not far."""
 
     columns: Mask
     whitening: Whitening
@@ -48,4 +48,4 @@ def measure_leverage(X: Array, columns: Columns, whitening: Whitening, evidence:
 
 
 def _relative(Z: Array) -> Array:
-    return np.maximum(column_norms(Z) / (math.sqrt(len(Z)) + 1), 1)
+    return np.asarray(np.maximum(column_norms(Z) / (math.sqrt(len(Z)) + 1), 1))

@@ -15,24 +15,22 @@ from steadfit.core.clusters import Cluster, Filtered
 from steadfit.core.plane import Plane
 from steadfit.core.scales import column_norms, median, residual_scale
 from steadfit.core.whitening import Whitening
-from steadfit.fitting.codes import response_codes
-from steadfit.fitting.columns import Columns, has_gross_cell
-from steadfit.fitting.leverage import Leverage
+from steadfit.fitting.pilot.codes import response_codes
+from steadfit.fitting.pilot.columns import Columns, has_gross_cell
+from steadfit.fitting.pilot.leverage import Leverage
 from steadfit.rows import Chunk
 
 AGREES = 3.0  # standard errors of prediction
 FAR_RESPONSE = 3.0  # scales of the response: what gross cells must account for, to be believed
 MAX_DOUBT = 1e4  # noise scales: a row that is predicted more vaguely cannot be checked at all
-CLUSTER_OFFSET = (
-    2.0  # noise scales: a cluster that is nearer to the plane is the model's misfit, not corruption
-)
+# Noise scales: a cluster that is nearer to the plane is the model's misfit, not corruption.
+CLUSTER_OFFSET = 2.0
 CLUSTER_SPREAD = 2.5  # a cluster's residuals lie within this many of their own scales of its offset
 TAIL_OFFSET = 4.0  # the same for a group that touches the bulk: a bend in the truth gives about three
 MIN_CLUSTER = 3  # rows: fewer cannot show a common offset, and are left to the screen
 MISLED = 1.5  # times a constant's residual: the inputs send the plane where the responses are not
-SCATTERED_DOUBT = (
-    5.0  # standard errors, where rows share no offset: a bend in the truth can account for fewer
-)
+# Standard errors, where rows share no offset: a bend in the truth can account for fewer.
+SCATTERED_DOUBT = 5.0
 FRINGE = 0.5  # of the way to a cluster's edge: from here on, a row with the cluster's residual is one of it
 
 

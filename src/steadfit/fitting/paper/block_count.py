@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from steadfit.core.plane import Plane
 from steadfit.errors import OptionError
-from steadfit.fitting.descent import Descended
+from steadfit.fitting.paper.descent import Descended
 
 BLOCKS_PER_OUTLIER = 3  # then at most a third of the blocks are bad
 MOST_FEWEST = 1000  # the search need not start higher: 2 sqrt(N) would only slow a large table down

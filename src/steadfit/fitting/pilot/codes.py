@@ -17,7 +17,7 @@ CODE_Z = 3.5
 
 
 def nines(ordered: Array) -> tuple[Array, Array]:
-    """For each sorted row of values, a code like -999 at its low end and like 99999 at its high end, or NaN."""
+    """For each sorted row of values, a code like -999 at its low end and 99999 at its high end, or NaN."""
     ends = np.array([np.minimum(ordered[:, 0], 0), np.maximum(ordered[:, -1], 0)])
     codes = np.where((ends[..., None] == NINES).any(-1), ends, np.nan)
     for end, j in np.argwhere(~np.isnan(codes)):
@@ -39,7 +39,7 @@ def response_codes(y: Array, r: Array, evidence: float) -> Array:
 
 
 def _fill_ins(y: Array, size: Array, evidence: float) -> list[float]:
-    """Values in the midst of sorted responses whose rows fit the plane much worse than those just beside them.
+    """Values in the midst of sorted responses whose rows fit the plane much worse than those beside them.
 
     A zero or a mean typed in for a missing response is never far, but it ignores the inputs. A value that is
     merely popular, such as a round number, follows them as well as its neighbours do.

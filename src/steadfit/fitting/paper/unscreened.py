@@ -10,12 +10,12 @@ import numpy as np
 from steadfit.core.plane import Plane
 from steadfit.core.scales import median
 from steadfit.core.status import Status
-from steadfit.fitting.block_count import lepski, theorem_block_count
-from steadfit.fitting.descent import Descended, descend_from
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.options import Options
-from steadfit.fitting.referee import Referee, appoint_referee
-from steadfit.fitting.sigma import known_whitening, trimmed_whitening
+from steadfit.fitting.paper.block_count import lepski, theorem_block_count
+from steadfit.fitting.paper.descent import Descended, descend_from
+from steadfit.fitting.paper.referee import Referee, appoint_referee
+from steadfit.fitting.paper.sigma import known_whitening, trimmed_whitening
 from steadfit.fitting.underdetermined import fit_underdetermined
 from steadfit.rows import ArrayRows, Chunk, Rows, Sample, draw_sample, quiet_blas
 

@@ -16,11 +16,11 @@ from steadfit.core.plane import Plane
 from steadfit.core.s_estimate import bisquare_step, s_estimate, s_steps
 from steadfit.core.scales import median, residual_scale
 from steadfit.core.whitening import Whitening, whiten
-from steadfit.fitting.columns import Columns, has_gross_cell, with_bounds
-from steadfit.fitting.filter import filter_inputs
-from steadfit.fitting.gate import Gate, Witness, allowed_error, build_gate
-from steadfit.fitting.leverage import measure_leverage
-from steadfit.fitting.m_step import short_of_hump
+from steadfit.fitting.pilot.columns import Columns, has_gross_cell, with_bounds
+from steadfit.fitting.pilot.filter import filter_inputs
+from steadfit.fitting.pilot.gate import Gate, Witness, allowed_error, build_gate
+from steadfit.fitting.pilot.leverage import measure_leverage
+from steadfit.fitting.pilot.m_step import short_of_hump
 from steadfit.fitting.sampling import topped_up
 from steadfit.fitting.ties import resolution, spread_beside_ties
 from steadfit.rows import Chunk, Rows, Sample
@@ -68,7 +68,7 @@ class _Problem:
         )
 
     def residuals(self, b: Array) -> Array:
-        return self.y - np.dot(b, self.Z)
+        return np.asarray(self.y - np.dot(b, self.Z))
 
     def plane(self, b: Array) -> Plane:
         plane = self.whitening.plane(b)
@@ -79,7 +79,7 @@ class _Problem:
         return scale / (1 - min(self.n_parameters / max(len(self.y), 1), 0.9) ** 2)
 
     def sizes(self, r: Array, scale: float) -> Array:
-        return histogram(np.abs(r)[None] / scale)[0] * self.evidence
+        return np.asarray(histogram(np.abs(r)[None] / scale)[0] * self.evidence)
 
 
 def search(rows: Rows, sample: Sample, fit_intercept: bool, seed: int, usual: float = np.nan) -> Start:

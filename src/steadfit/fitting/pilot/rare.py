@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from steadfit.arrays import Array, Index
 from steadfit.core.scales import column_norms
-from steadfit.fitting.columns import Columns
+from steadfit.fitting.pilot.columns import Columns
 from steadfit.rows import Chunk, Rows
 from steadfit.rows.chunk import concatenate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit.arrays import Array, Mask
 from steadfit.core.clusters import Cluster, Filtered, find_clusters
-from steadfit.fitting.columns import SQUARABLE, Columns
+from steadfit.fitting.pilot.columns import SQUARABLE, Columns
 
 
 def filter_inputs(X: Array, gross: Mask, columns: Columns, evidence: float) -> Filtered:

@@ -9,7 +9,7 @@ import numpy as np
 from steadfit.arrays import Array, Mask
 from steadfit.core.humps import WIDE, first_valley, histogram
 from steadfit.core.scales import MAD_TO_SD, middle
-from steadfit.fitting.codes import nines
+from steadfit.fitting.pilot.codes import nines
 
 MIN_DISTINCT = 8  # with fewer values a column is a code, whose rare values look exactly like clusters
 DUMMY_SHARE = 0.05  # of a column's unusual cells: with fewer 1s it is an amount that is sometimes 1
@@ -89,9 +89,7 @@ def has_gross_cell(X: Array, columns: Columns) -> Mask:
     if cells.flags.f_contiguous:
         return np.asarray(cells.any(1))
     gross = np.zeros(len(X), dtype=bool)
-    gross[np.flatnonzero(cells) // X.shape[1]] = (
-        True  # short rows are slow to reduce, and few cells are gross
-    )
+    gross[np.flatnonzero(cells) // X.shape[1]] = True  # short rows are slow to reduce, and few are gross
     return gross
 
 
@@ -113,7 +111,7 @@ def _usual_size(deviation: Array, scale: float, dummy: bool) -> float:
 
 
 def _reach(deviation: Array, scale: Array, continuous: Mask, evidence: float) -> Array:
-    """How far from its centre an ordinary cell can lie: up to the valley before a far hump, if there is one."""
+    """How far from its centre an ordinary cell can lie: up to the valley before any far hump."""
     n = deviation.shape[1]
     largest = deviation[:, -1] / scale
     limit = np.clip(UNSEEN * largest, np.where(continuous, 0, FAR), ALWAYS_FAR)

@@ -1,0 +1,1 @@
+"""The paper's descent and its baseline, on a table."""

@@ -1,0 +1,1 @@
+"""The elastic net of the clean rows, however many the columns."""
