@@ -99,6 +99,12 @@ def test_ambiguous_dates_need_the_flag_only_if_used(tmp_path):
         ("March 2024", "2024-03-01"),
         ("2024-01-31 00:30 -0130", "2024-01-31 02:00"),
         ("9999-12-31", "9999-12-31"),
+        ("Mar-24", "2024-03-01"),
+        ("2024年1月31日", "2024-01-31"),
+        ("2024. 1. 31.", "2024-01-31"),
+        ("31.1.2024.", "2024-01-31"),
+        ("2024-01-31 3:15:00 p.m.", "2024-01-31 15:15"),
+        ("31/01/2024 12:15 a. m.", "2024-01-31 00:15"),
     ],
 )
 def test_dates(tmp_path, cell, meant):
@@ -156,7 +162,27 @@ def test_the_flag_leaves_columns_that_are_not_in_doubt(tmp_path):
 
 def test_subtotals_are_pointed_out(tmp_path):
     assert "'North Total'" in column(tmp_path, ["North", "North", "North Total", "South", "South"])[1]
+    assert "'Total 2024'" in column(tmp_path, ["North", "North", "South", "Total 2024"])[1]
 
 
 def test_the_accounting_format(tmp_path):
     assert column(tmp_path, [" $1,200.00 ", " $-   ", " $(3.00)", "- $"])[0].tolist() == [1200, 0, -3, 0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1'200.-", "12.50", "-3.-"],
+        ["Fr. 1'200.\u2013", "Fr. 12.50", "Fr. -3.\u2014"],
+        ["1.200,- €", "12,50 €", "-3,-- €"],
+        ["MXN 1,200", "MXN 12.50", "MXN -3"],
+        ["1,200円", "12.5円", "-3円"],
+    ],
+)
+def test_price_lists(tmp_path, cells):
+    assert column(tmp_path, cells)[0].tolist() == [1200, 12.5, -3]
+
+
+def test_dates_without_separators_are_pointed_out(tmp_path):
+    assert "row 2 ('20231231') was read as a number" in column(tmp_path, [20231231, 20240101])[1]
+    assert not column(tmp_path, [20231231, 20000000])[1]

@@ -15,8 +15,9 @@ from steadfit.arrays import Array, Index
 from steadfit.io.dates import DATE_TYPE, parse_dates
 from steadfit.io.numbers import is_missing, matches, parse_numbers, plain_spelling
 from steadfit.io.source import Arrow
-from steadfit.results.text import LISTED
+from steadfit.results.text import LISTED, shortened
 
+CELL_LENGTH = 40  # characters of a cell that a message shows
 MAX_UNITS = 8  # with more in one block, the words after the numbers are street names or the like
 _COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "NULL", "null", "None", "#N/A"])
 
@@ -57,6 +58,16 @@ class Seen:
     @property
     def first_row(self) -> int:
         return self.examples[0][0]
+
+    @property
+    def first(self) -> str:
+        """The first cell with its row, for a message; empty if there is none."""
+        return str(Seen(0, self.examples[:1]))
+
+    def __str__(self) -> str:
+        cells = [f"row {row} ('{shortened(text, CELL_LENGTH)}')" for row, text in self.examples]
+        more = self.count - len(cells)
+        return ", ".join(cells) + (f" and {more:,} more" if more > 0 else "")
 
 
 Tally: TypeAlias = dict[Look, Seen]

@@ -23,24 +23,25 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>\d\d?)", r"(?P<year>\d{4}|\d\d)"
 _FULL_YEAR = r"(?P<year>(?:19|20)\d\d)"
 _TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]\.? ?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:(?P<zone>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _SURE = [
-    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
+    rf"(?P<year>\d{{4}})[-/.年년] ?{_MONTH}[-/.月월] ?{_DAY}[.日일]?",
     rf"{_DAY}\.?[- /]?{_NAME}[- /,]? ?{_YEAR}",
     rf"{_NAME}[- /]{_DAY}[- /,] ?{_YEAR}",
     rf"{_FULL_YEAR}[-/](?P<month>\d\d)",
     rf"{_MONTH}[-/]{_FULL_YEAR}",
     rf"{_NAME}[- /]{_FULL_YEAR}",
+    rf"{_NAME}-(?P<year>\d\d)",  # how Excel shows a month; its day without a year is 24-Jan
 ]
 # Written here with the day first. With dots and a short year, two digits each keep out versions like 1.2.10.
 _EITHER_ORDER = [
     rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}",
-    rf"{_DAY}\. ?{_MONTH}\. ?(?P<year>\d{{4}})",
+    rf"{_DAY}\. ?{_MONTH}\. ?(?P<year>\d{{4}})\.?",
     r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
 ]
-_LIKELY = rf"^(\d{{1,4}}[-/.]|{_WEEKDAY}(\d\w*[ ]?)?({'|'.join(_MONTHS)}))"
+_LIKELY = rf"^(\d{{1,4}}[-/.年년]|{_WEEKDAY}(\d\w*[ ]?)?({'|'.join(_MONTHS)}))"
 
 
 def parse_dates(texts: Arrow) -> tuple[Dates, Dates]:
@@ -75,7 +76,7 @@ def _fields(parts: Arrow) -> dict[str, Any]:
         field["month"] = pc.index_in(text["name"], pa.array(_MONTHS)).to_numpy() + 1
     century = np.where(field["year"] < CENTURY_PIVOT, 2000, 1900)
     field["year"] = field["year"] + century * (pc.utf8_length(text["year"]).to_numpy() == 2)
-    twelve_hour = field["hour"] % 12 + 12 * matches(text["half"], "pm")
+    twelve_hour = field["hour"] % 12 + 12 * matches(text["half"], "p")
     field["hour"] = np.where(matches(text["half"], "m"), twelve_hour, field["hour"])
     field["zone"] = np.where(matches(text["zone"], "-"), -1, 1)
     return field

@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 from steadfit.arrays import Mask
 from steadfit.io.cells import Seen
 from steadfit.io.header import Header
-from steadfit.io.labels import is_total_label
+from steadfit.io.labels import is_average_label, is_total_label
 from steadfit.io.source import Arrow, Block
-from steadfit.io.wording import by_row
 from steadfit.results.text import counted
 
 MAX_FOOTER_ROWS = 30  # notes below a table run to a few lines
@@ -45,14 +44,11 @@ class Extras:
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"Skipped {counted(rows.count, 'row')} {why}: {by_row(rows.examples, rows.count)}."
-            for why, rows in self._skipped.items()
-        ]
+        return [f"Skipped {counted(rows.count, 'row')} {why}: {rows}." for why, rows in self._skipped.items()]
 
     def mark(self, block: Block, is_last: bool) -> Block:
         """The block with `is_data` set."""
-        is_data = ~blank_rows(block)
+        is_data = ~_blank_rows(block)
         first = block.cells[0]
         if first.type == pa.string() and len(self._names) > 1:
             comments = _true(pc.starts_with(first, "# "))
@@ -76,12 +72,15 @@ class Extras:
         filled = np.flatnonzero(is_data)[-MAX_FOOTER_ROWS:].tolist()
         tail: list[tuple[int, list[str], bool]] = []  # from the last row up, while the rows could be extras
         for i in filled[:0:-1]:
-            cells = {p: text for p, column in block.cells.items() if (text := _cell(column, i))}
+            cells = _filled(block, i)
             position, label = next(iter(cells.items()), (0, ""))
             # A total, unless that is one of the column's labels.
             is_total = (
                 is_total_label(label) and _true(pc.equal(_text(block.cells[position]), label)).sum() == 1
             )
+            # 'Average' is a rating too, and a true average that is taken for a row moves no fit.
+            if is_total and is_average_label(label) and _is_like_row_above(block, i, cells):
+                break
             if not is_total and (position or not 0 < len(cells) <= min(2, len(block.cells) - 1)):
                 break
             tail.append((i, list(cells.values()), is_total))
@@ -102,7 +101,21 @@ class Extras:
         is_data[extras] = False
 
 
-def blank_rows(block: Block) -> Mask:
+def _is_like_row_above(block: Block, i: int, cells: dict[int, str]) -> bool:
+    """Whether row i fills the same cells as the one above, which also starts with a word and is no total."""
+    above = _filled(block, i - 1)
+    label = next(iter(above.values()), "")
+    is_next = block.rows[i] == block.rows[i - 1] + 1
+    return bool(
+        is_next and above.keys() == cells.keys() and label[:1].isalpha() and not is_total_label(label)
+    )
+
+
+def _filled(block: Block, i: int) -> dict[int, str]:
+    return {position: text for position, column in block.cells.items() if (text := _cell(column, i))}
+
+
+def _blank_rows(block: Block) -> Mask:
     blank = np.ones(len(block.rows), bool)
     for column in block.cells.values():
         if not blank.any():

@@ -25,11 +25,15 @@ _WHOLE = re.compile(r"(?<=\d)\.0+$")
 _TOTAL = re.compile(
     r"((grand|sub|overall)[- ]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|somme)\W*", re.I
 )
-_SUBTOTAL = re.compile(r"(.+ )?(sub-?)?total\W*", re.I)
+_SUBTOTAL = re.compile(r"(.+ )?(sub-?)?total\W*|(sub-?)?total .+", re.I)
 
 
 def is_total_label(text: str) -> bool:
     return bool(_TOTAL.fullmatch(text))
+
+
+def is_average_label(text: str) -> bool:
+    return text.lower() in ("average", "mean")
 
 
 def tidy(text: str) -> str:

@@ -14,7 +14,10 @@ MISSING = (
     r"^(na|n/a|n\.a\.?|n\.d\.?|n/d|-?nan|nat|null|none|nil|missing|unknown|not available|<na>|\\n|[-—.*?]*"
     r"|#(n/a|na|nv|div/0!|value!|ref!|name\?|num!|null!))$"
 )
-CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč|Rs\.?"
+CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|TRY|BRL|MXN"
+    r"|ZAR|HKD|SGD|KRW|AED|kr\.?|zł|Kč|R[sp]\.?|Fr\.|[円元원]"
+)
 _LETTER = r"[a-zA-Z\x{c0}-\x{4ff}]"  # \pL would take RE2 milliseconds to compile, on every call
 _SYMBOL = rf"{CURRENCY}|[%‰]|°[CF]?|[km]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|ms|min|kWh?"
 _UNIT = rf" ?(?:{_SYMBOL})| {_LETTER}(?:{_LETTER}|/){{0,9}}[23.]?"  # any other word needs a space before it
@@ -23,6 +26,8 @@ _NUMBER = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
     rf"(?P<inner_end>[-)]?)(?P<after>{_UNIT})?(?P<end>[-)]?)$"
 )
+# Accounts write $ - for nothing, and price lists 12.- or 12,- for no cents: neither dash is a minus.
+_DASH_FOR_ZERO = {rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$": r"\1\2 0", r"(\d[.,])[-—]+($| )": r"\10\2"}
 _SIGNS = pa.array(["", "+", "-", "()"])
 
 
@@ -57,9 +62,8 @@ def is_missing(texts: Arrow) -> Mask:
 
 def parse_numbers(texts: Arrow) -> tuple[Array, Array, Arrow]:
     """Each text's value with a decimal point and with a decimal comma (NaN if it has none), and its unit."""
-    texts = pc.replace_substring_regex(
-        texts, rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"\1\2 0"
-    )  # as accountants do
+    for dash, zero in _DASH_FOR_ZERO.items():
+        texts = pc.replace_substring_regex(texts, dash, zero)
     likely = matches(texts, _NUMBER)  # much quicker than taking a text apart
     if not likely.any():
         return np.full(len(texts), np.nan), np.full(len(texts), np.nan), pa.repeat("", len(texts))

@@ -16,7 +16,7 @@ SAMPLE_ROWS = 2**16  # enough to show that a column never repeats itself
 
 _IDENTIFIER = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
 _SERIAL = re.compile(
-    r"(^|[\W_])(no|nr|num|number|index|idx|key|code|ref)\W*$"
+    r"(^|[\W_])(no|n°|nº|nr|num|number|index|idx|key|code|ref)\W*$"
     r"|^(#|\.\.\.1|row|row[\W_]?names?|obs|observation|case|record|serial|order|invoice|sku)$",
     re.I,
 )
@@ -77,7 +77,8 @@ def _why_not(table: Table, name: str) -> str:
             return "it has the same label in every row"
         if n_levels > min(MAX_LEVELS, column.labels.n_filled / 2):
             how_many = f"{n_levels:,}" if column.labels.dtype is not None else "so many"
-            return f"with {how_many} different labels, it looks like an identifier or free text"
+            example = f", as in {column.example}" if column.example else ""
+            return f"with {how_many} different labels{example}, it looks like an identifier or free text"
     elif column.form.kind == "number" and _numbers_rows(table, name):
         return "it looks like an identifier"
     return ""

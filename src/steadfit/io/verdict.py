@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from steadfit.io.cells import Look, Seen, Shape, Tally, seen
 from steadfit.io.forms import TYPED_SHARE, Asked, Decision, Form
 from steadfit.io.labels import Labels
-from steadfit.io.wording import by_row
 from steadfit.results.text import counted, quoted
 
 MAX_CODES = 12  # a mixed column with so few distinct values is a category, as in 1, 2, 3, 4+
 MIN_RUN = 10  # cells of one type, then as many of another, are a change of type and no accident
+
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 
 
 @dataclass(frozen=True)
@@ -33,38 +35,37 @@ def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, ki
     noun = nearest.kind + "s"
     change = _change(name, tally, nearest, read, strays)
     if labels is not None:
-        example = by_row(strays.examples[:1] or read.examples[:1])
+        example = strays.first or read.first
         notes, flaw = labels.notes(name), ""
         varied = kind is None and labels.n_levels > min(MAX_CODES, labels.n_filled / 2)
         if varied and read.count + strays.count > 2 * seen(tally, [Shape.TEXT]).count:
             flaw = (
-                f"Column {name} mixes {noun} with cells written otherwise, "
-                f"in {by_row(strays.examples, strays.count)}: "
-                f"over {1 - TYPED_SHARE:.0%} of its cells. Correct or empty those cells, "
-                "or mark it --categorical."
+                f"Column {name} mixes {noun} with cells written otherwise, in {strays}: over "
+                f"{1 - TYPED_SHARE:.0%} of its cells. Correct or empty those cells, or mark it --categorical."
             )
         return Column(form, labels.n_filled, labels, notes, flaw, change if varied else "", example)
     notes, fault = [], change
     if strays.count:
-        cells = by_row(strays.examples, strays.count)
         notes.append(
-            f"Column {name}: {counted(strays.count, 'cell')} counted as missing, not {noun}: {cells}."
+            f"Column {name}: {counted(strays.count, 'cell')} counted as missing, not {noun}: {strays}."
         )
         if strays.count > read.count and not change:
             fault = (
-                f"Column {name} should hold {noun}, but does not in {cells}. Correct or empty those cells."
+                f"Column {name} should hold {noun}, but does not in {strays}. Correct or empty those cells."
             )
     if form.unit:
         bare = sum(cells.count for look, cells in tally.items() if form.reads(look) and not look.unit)
         also = f", as are its {counted(bare, 'cell')} without one" if bare else ""
         notes.append(f"Column {name} is in {quoted(form.unit)}{also}.")
     if decision.doubtful.count:
-        cell = by_row(decision.doubtful.examples[:1])
+        cell = decision.doubtful.first
         if decision.guessed:
             fault = fault or f"Column {name} is ambiguous: {cell} {_QUESTION[form.kind]}"
         else:
             notes.append(f"Column {name}: {cell} was read {_convention(form)}.")
-    return Column(form, read.count, None, notes, "", fault, by_row(read.examples[:1]))
+    if read.count > 1 and all(_PACKED_DATE.fullmatch(text) for _, text in read.examples):
+        notes.append(f"Column {name}: {read.first} was read as a number. Write a date as 2024-01-31.")
+    return Column(form, read.count, None, notes, "", fault, read.first)
 
 
 _QUESTION = {
