@@ -91,6 +91,7 @@ FORMS = {
     "unicode minus": lambda: text(lambda v: str(v).replace("-", "\u2212")),
     "trailing minus": lambda: text(lambda v: f"{-v}-" if v < 0 else v),
     "padding": lambda: text().replace(",", " ,  "),
+    "padding with tabs": lambda: text().replace(",", ",\t"),
     "space before quotes": lambda: text("{:,.2f}".format, quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "day first": lambda: text(date="%d/%m/%Y"),
     "month first": lambda: text(date="%m/%d/%y 12:00 AM"),

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 
 import numpy as np
 import pandas as pd
@@ -184,6 +185,10 @@ def test_a_spreadsheet_would_run_no_cell_of_the_output(steadfit, tmp_path):
         (text(), "-r price --save a --outliers a", 2, "same file"),
         (text(), "-r price --save absent/m.json", 2, "Cannot write"),
         (text(), "-r price --outliers bad.xlsx", 2, ".csv"),
+        (text(), "-r price --outliers bad.zip", 2, ".csv"),
+        (text(), "-r price --report out.pdf", 2, ".html"),
+        (text(), "-r price --categorical price", 2, "--categorical"),
+        (FORMS["xlsx with titles"](), "-r prize", 3, "--sheet chooses another: 'Cover'"),
     ],
     ids=lambda value: ascii(value)[:24],
 )
@@ -224,7 +229,7 @@ def test_a_fit_that_does_not_converge_has_its_own_code(steadfit, tmp_path):
     flags = ["-r", "price", "--estimand", "typical", "--max-iter", "1", "--json"]
     done = steadfit("fit", save(tmp_path, text()), *flags, code=4)
     assert strict(done.stdout)["converged"] is False
-    assert "did not converge" in done.stderr
+    assert "did not converge. Raise --max-iter." in done.stderr
 
 
 def test_a_typo_that_sorts_first_is_not_the_baseline(steadfit):
@@ -252,3 +257,33 @@ def test_what_the_header_rules_out_is_refused_before_the_rows_are_read(steadfit,
     header, row = ",".join(f"x{j}" for j in range(2500)), ",".join(["1.5"] * 2500)
     (tmp_path / "wide.csv").write_text("\n".join([header, *[row] * 250, "1,2", row]))
     assert cause in steadfit("fit", "wide.csv", *flags, code=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "code", "remedy"),
+    [
+        ('x,price\n1,"1,234"\n2,"2,345"\n', "", 3, "--decimal"),
+        ("d,price\n1/2/2024,1\n1/3/2024,2\n", "", 3, "--dayfirst"),
+        ("x,price\n1,2\n2,5\n", "", 0, "Add rows"),
+        (text(), "--weights area --weight-kind frequency", 3, "--weight-kind"),
+        (text(), "--categorical area", 3, "--categorical"),
+        (
+            "x,price\n" + "".join(f"{i},{0 if i % 5 else i}\n" for i in range(60)),
+            "--estimand typical",
+            0,
+            "--estimand mean",
+        ),
+    ],
+    ids=range(6),
+)
+def test_messages_name_flags_and_not_python(steadfit, tmp_path, content, flags, code, remedy):
+    message = steadfit("fit", save(tmp_path, content), "-r", "price", *flags.split(), code=code).stderr
+    assert remedy in message
+    assert not re.search(r"Python|Regressor|\w=|\w_\w", message)
+
+
+@pytest.mark.parametrize("model", ["-f price~width", "-r price --columns width"])
+def test_long_cluster_codes_keep_every_digit(steadfit, tmp_path, model):
+    frame = sales().rename(columns={"area": "width"}).assign(id=[f"{10**19 + i % 10}" for i in range(80)])
+    done = steadfit("fit", save(tmp_path, text(frame=frame)), *model.split(), "--cluster", "id")
+    assert "10 clusters" in done.stdout

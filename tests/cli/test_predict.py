@@ -1,10 +1,13 @@
 import io
 import os
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from sales_files import FORMS, sales, save, text
+from sales_files import FORMS, sales, save, text, workbook
 
 import steadfit as library
 
@@ -105,3 +108,61 @@ def test_bad_paths(steadfit, model):
     assert "overwrite" in steadfit("predict", "m.json", "old.csv", "-o", "old.csv", code=2).stderr
     assert "none.json" in steadfit("predict", "none.json", "old.csv", code=3).stderr
     assert "old.csv" in steadfit("predict", "old.csv", "m.json", code=3).stderr
+
+
+@pytest.mark.parametrize(
+    "cells", [["01234", "02134", "90210"], ["31/01/2024", "01/02/2024"], ["$5", "$7.50"], ["1,5", "2,25"]]
+)
+def test_a_column_under_c_is_read_as_in_the_fit(steadfit, tmp_path, cells):
+    group = np.arange(80) % len(cells)
+    path = save(tmp_path, text(frame=sales().assign(kind=np.array(cells)[group])))
+    steadfit("fit", path, "-f", "price ~ area + C(kind)", "--save", "m.json")
+    frame = sales().assign(kind=group)
+    expected = library.fit("price ~ area + C(kind)", frame).predict(frame).fit
+    np.testing.assert_allclose(library.load("m.json").predict(path).fit, expected, rtol=1e-3)
+    assert printed(steadfit("predict", "m.json", path)).fit.notna().all()
+
+
+def test_semicolons_and_whole_numbers_get_decimal_commas(steadfit, tmp_path, model):
+    done = steadfit("predict", "m.json", save(tmp_path, "date;region;area;change\n2024-01-31;NA;1;2\n"))
+    expected = model.predict({"date": "2024-01-31", "region": "NA", "area": 1, "change": 2}).fit[0]
+    assert printed(done, sep=";", decimal=",").fit[0] == pytest.approx(expected)
+
+
+def test_parquet_cells_stay_as_they_were(steadfit, model):
+    stored = {
+        "area": pa.array([2321.64], pa.float32()),
+        "change": [Decimal("1.50")],
+        "region": ["NA"],
+        "date": pa.array([pd.Timestamp("2024-01-31 02:00+02:00")], pa.timestamp("ns", "+02:00")),
+        "account": [Decimal("12345678901234567.89")],
+        "paid": [True],
+        "wait": [pd.Timedelta(seconds=90)],
+    }
+    pq.write_table(pa.table(stored), "new.parquet")
+    steadfit("predict", "m.json", "new.parquet", "-o", "out.parquet")
+    out = pq.read_table("out.parquet")
+    assert out.drop_columns(ADDED).equals(pa.table(stored))
+    new = {"area": 2321.64, "change": 1.5, "region": "NA", "date": "2024-01-31"}
+    assert out["fit"][0].as_py() == pytest.approx(model.predict(new).fit[0])
+    row = steadfit("predict", "m.json", "new.parquet").stdout.splitlines()[1]
+    assert row.startswith("2321.64,1.50,NA,2024-01-31 02:00:00+0200,12345678901234567.89,true,90,")
+
+
+def test_a_folder_whose_types_widen_is_written_as_parquet(steadfit, tmp_path, model):
+    (tmp_path / "parts").mkdir()
+    sales()[:1].assign(extra=1, note=None).to_parquet("parts/1.parquet", index=False)
+    sales()[1:2].assign(extra=2.5, note="a").to_parquet("parts/2.parquet", index=False)
+    steadfit("predict", "m.json", "parts", "-o", "out.parquet")
+    assert pq.read_table("out.parquet", columns=["extra", "note"]).to_pydict() == {
+        "extra": [1, 2.5],
+        "note": [None, "a"],
+    }
+
+
+def test_a_sheet_with_late_text_is_written_as_parquet(steadfit, tmp_path, monkeypatch):
+    monkeypatch.setattr("steadfit.io.workbook.BLOCK_CELLS", 100)
+    library.fit("price ~ area", sales()).save("m.json")
+    path = save(tmp_path, workbook({"A": [["area", "code"], *[[1.5, 7]] * 300, [2.5, "x"]]}))
+    steadfit("predict", "m.json", path, "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet").code.tolist() == ["7"] * 300 + ["x"]

@@ -18,8 +18,7 @@ from steadfit.cli.paths import check_outputs
 from steadfit.cli.terminal import Exit, show, tell
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
-from steadfit.io.labels import fold
-from steadfit.io.output import check_format, outlier_rows, write_file
+from steadfit.io.output import outlier_rows, write_file
 from steadfit.io.predictors import postal_columns, require_numeric, usable_columns
 from steadfit.io.table import Table, open_table
 from steadfit.results.limits import require_width
@@ -58,10 +57,8 @@ def run(ask: FitRequest) -> None:
     if ask.formula is not None and (ask.columns or ask.drop):
         raise OptionError("--columns and --drop go with --response. A formula names its own columns.")
     check_outputs([ask.file], {"--report": ask.report, "--outliers": ask.outliers, "--save": ask.save})
-    if ask.outliers:
-        check_format(ask.outliers)
     with connected(ask.scheduler) as client:
-        table = open_table(ask.file, categorical=_categorical(ask), **ask.reading)
+        table = open_table(ask.file, categorical=ask.categorical, **ask.reading)
         result = fit_table(ask, table, client)
         with watched():
             written = write_outputs(ask, table, result)
@@ -72,12 +69,6 @@ def run(ask: FitRequest) -> None:
         sys.exit(Exit.NOT_CONVERGED)
 
 
-def _categorical(ask: FitRequest) -> list[str]:
-    """A cluster's codes are labels, unless the model also uses that column."""
-    model = fold(" ".join([ask.formula or "", *ask.columns]))
-    return [*ask.categorical, *([ask.cluster] if ask.cluster and fold(ask.cluster) not in model else [])]
-
-
 def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
     weights, cluster = (name and table.find(name) for name in (ask.weights, ask.cluster))
     options: dict[str, Any] = {"weights": weights, "cluster": cluster, "weight_kind": ask.weight_kind}
@@ -85,19 +76,24 @@ def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
     left_out: list[str] = []
     if ask.formula is not None:
         plan = plan_formula(ask.formula, {}, table.columns, weights, cluster)
+        _read_cluster_as_labels(table, cluster, [*plan.response.columns, *plan.inputs, weights])
         _read(table, plan.response.columns[0] if plan.response.code is None else None, weights)
         result = fit(ask.formula, _data(table, plan.columns, client), **options)
     else:
         response = table.find(ask.response or "")
+        categorical = table.find_all(ask.categorical)
+        if response in categorical:
+            raise OptionError("The response must be a number. Leave it out of --categorical.")
         roles = [name for name in (response, weights, cluster) if name]
         dropped = table.find_all(ask.drop)
         predictors = [name for name in table.find_all(ask.columns) if name not in dropped]
         offered = predictors if ask.columns else set(table.columns) - {*roles, *dropped}
         require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
         table.read_as_labels(postal_columns(offered))
+        _read_cluster_as_labels(table, cluster, [response, *predictors, weights])
         _read(table, response, weights)
         if not ask.columns:
-            predictors, left_out = usable_columns(table, {*roles, *dropped}, table.find_all(ask.categorical))
+            predictors, left_out = usable_columns(table, {*roles, *dropped}, categorical)
         if not predictors:
             remedy = "Name some with --columns, or fit a constant with --formula 'y ~ 1'."
             raise DataError(" ".join(["No column is left to explain the response.", *left_out[:3], remedy]))
@@ -105,6 +101,12 @@ def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
         result = fit_columns(response, predictors, data, **options)
     result.notes = left_out + table.notes
     return result
+
+
+def _read_cluster_as_labels(table: Table, cluster: str | None, other_uses: Sequence[str | None]) -> None:
+    """As numbers, long codes would lose digits and odd ones would count as missing."""
+    if cluster and cluster not in other_uses:
+        table.read_as_labels([cluster])
 
 
 def _read(table: Table, response: str | None, weights: str | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,12 @@ from typing import TextIO
 
 from steadfit.errors import OptionError
 from steadfit.io.atomic import check_writable
+from steadfit.results.text import listed
+
+_TABLE = (".csv", ".tsv", ".csv.gz", ".parquet")
+_WRITTEN_AS = {"--report": (".html",), "--save": (".json",), "--outliers": _TABLE, "--output": _TABLE}
+# A file under such a name would not open. Names that promise no format, such as out.txt, are free.
+_FORMATS = re.compile(r"\.(html|json|parquet|pdf|png|docx|xlsx?|ods|zip|bz2|xz|zst)", re.I)
 
 
 def check_outputs(inputs: Sequence[str | Path], outputs: Mapping[str, Path | None]) -> None:
@@ -22,6 +29,8 @@ def check_outputs(inputs: Sequence[str | Path], outputs: Mapping[str, Path | Non
             raise OptionError(f"{flag} needs a file of its own, apart from standard output. Name one.")
         if any(_overwrites(target, source) for source in inputs):
             raise OptionError(f"{flag} {outputs[flag]} would overwrite the input. Choose another path.")
+        if _FORMATS.fullmatch(target.suffix) and target.suffix.lower() not in _WRITTEN_AS[flag]:
+            raise OptionError(f"{flag} cannot write {target.suffix}. It writes {listed(_WRITTEN_AS[flag])}.")
         check_writable(outputs[flag] or target)
     for one, other in combinations(targets, 2):
         if targets[one] == targets[other]:
@@ -40,12 +49,8 @@ def _overwrites(target: Path, source: str | Path) -> bool:
     with suppress(OSError):  # what does not exist is not overwritten
         folder = Path(source).expanduser().resolve()
         if folder in target.parents:  # a Parquet folder, whose next reader would take a new part for data
-            return target.suffix.lower() == ".parquet" or (target.exists() and _is_parquet(target))
+            from steadfit.io.parquet import is_parquet
+
+            return is_parquet(target)
         return target.samefile(folder)
     return False
-
-
-def _is_parquet(file: Path) -> bool:
-    from steadfit.io.parquet import is_parquet
-
-    return is_parquet(file)

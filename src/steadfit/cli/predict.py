@@ -13,7 +13,7 @@ from steadfit.cli.terminal import tell
 from steadfit.io.atomic import atomic_write
 from steadfit.io.cells import Seen
 from steadfit.io.model_file import read_model
-from steadfit.io.output import check_format, every_row, write_file, write_stream
+from steadfit.io.output import every_row, write_file, write_stream
 from steadfit.io.table import read_table
 from steadfit.results.text import counted
 from steadfit.rows import quiet_blas
@@ -25,8 +25,6 @@ def run(
 ) -> None:
     output = None if output == Path("-") else output
     check_outputs([model, file], {"--output": output})
-    if output:
-        check_format(output)
     saved = read_model(model)
     with watched():
         table = read_table(file, like=saved.design, **reading)

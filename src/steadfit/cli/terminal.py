@@ -13,6 +13,19 @@ from typing import NoReturn
 
 from steadfit.errors import OptionError, SteadfitError
 
+# The library's messages name its arguments. The command's users need its flags.
+_IN_FLAGS = {
+    " (decimal= in Python)": "",
+    " (dayfirst= in Python)": "",
+    ", or fit SpectralRegressor with a penalty": "",
+    "Raise max_iter": "Raise --max-iter",
+    "estimate the mean.": "use --estimand mean.",
+    "Give such weights the kind 'sampling', which is the default": "Leave out --weight-kind frequency",
+    "leave it out or use it as the cluster; if it holds numbers, convert it": (
+        "leave it out or use it as the --cluster; if it holds numbers, leave it out of --categorical"
+    ),
+}
+
 
 class Exit(IntEnum):
     FAILED = 1  # a full disk, or too little memory
@@ -26,7 +39,10 @@ def tell(text: object) -> None:
     """A line on standard error. It may quote a file, so control characters are spelt out."""
     from steadfit.results.text import printable
 
-    print(*map(printable, str(text).splitlines()), sep="\n", file=sys.stderr)
+    message = str(text)
+    for in_python, in_flags in _IN_FLAGS.items():
+        message = message.replace(in_python, in_flags)
+    print(*map(printable, message.splitlines()), sep="\n", file=sys.stderr)
 
 
 def show(text: str) -> None:

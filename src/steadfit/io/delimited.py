@@ -52,6 +52,7 @@ class Delimited:
                 raise self._not_text()
             self._dialect = find_dialect(lines[: 10 * HEAD_ROWS], name)
         self.header, self.separator = self._dialect.header, self._dialect.separator
+        self.hint = "Separate columns by commas, semicolons or tabs." if len(self.header) == 1 else ""
         self.has_bom = start.startswith(codecs.BOM_UTF8)
         self._quotes = Quotes(self.separator)
         self._extras = Extras(self._dialect.head, self._dialect.layout)

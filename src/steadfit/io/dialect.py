@@ -72,8 +72,9 @@ def ragged(name: str, row: int, text: str, n_cells: int, width: int) -> DataErro
 
 def _separator(text: list[str]) -> str:
     """The one that gives the most rows the same width."""
+    text = [re.sub(r"(?<=[,;])\t+", "", line) for line in text]  # such tabs are padding
     title, body = "".join(text[:1]), "".join(text[1:])
-    are_numbers = all(re.fullmatch(r"[-+]?[\d.]*(,\d+)?\s*", line) for line in text[1:])
+    are_numbers = all(re.fullmatch(r"[^\w,]*+[\d.\s]*+(,\d+)?[^\w,]*", line) for line in text[1:])
     if are_numbers and "," in body and not set(title) & set(SEPARATORS):
         return ";"  # one column, with decimal commas
     present = [separator for separator in SEPARATORS if any(separator in line for line in text)]

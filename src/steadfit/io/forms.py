@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from steadfit.arrays import Array, Index
 from steadfit.io.cells import (
@@ -27,6 +26,7 @@ from steadfit.io.cells import (
 from steadfit.io.dates import DATE_TYPE
 from steadfit.io.numbers import CURRENCY, matches
 from steadfit.io.source import Arrow
+from steadfit.io.stored import as_text, plain
 
 Kind: TypeAlias = Literal["number", "date", "text"]
 # Codes are labels that are numbers; a category may or may not be.
@@ -81,6 +81,7 @@ class Form:
 
     def convert(self, column: Arrow, rows: Index) -> tuple[Any, Tally]:
         """A block's values (float64, datetime64 or dictionary-encoded text), and its tally."""
+        column = plain(column)
         if self.is_plain and column.type == pa.float64():  # converted by the parser
             numbers = column.to_numpy(zero_copy_only=False)
             return numbers, tally_of_values(numbers, Shape.POINT, rows, column)
@@ -118,6 +119,7 @@ class Form:
 
     def values(self, column: Arrow, rows: Index) -> Any:
         """A block's values alone."""
+        column = plain(column)
         if self.kind == "text":
             return as_text(column).fill_null("").dictionary_encode()
         if column.type == pa.string():
@@ -209,20 +211,3 @@ def _unit(tally: Tally) -> str:
         if unit and (count > counts[""] or matches(pa.array([unit]), f"^({CURRENCY})$")[0]):
             return unit
     return ""
-
-
-def as_text(column: Arrow) -> Arrow:
-    """Cells of any type as text: 12 for 12.0 however long, and no time where it is midnight."""
-    if (
-        pa.types.is_nested(column.type)
-        or "binary" in str(column.type)
-        or isinstance(column.type, pa.BaseExtensionType)
-    ):
-        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
-    text = column.cast(pa.string())
-    if pa.types.is_floating(column.type):
-        whole = pc.and_(pc.equal(pc.trunc(column), column), pc.less(pc.abs(column), 2.0**53))
-        return pc.if_else(whole, column.cast(pa.int64(), safe=False).cast(pa.string()), text)
-    if pa.types.is_timestamp(column.type):
-        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
-    return text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -41,21 +42,21 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
     shapes = cells.readings.shapes[cells.encoded.indices.to_numpy()].reshape(filled.shape)
     typed, text = shapes > Shape.TEXT, shapes == Shape.TEXT
     n_filled = filled.sum(axis=1)
-    wide: Index = np.flatnonzero(
-        n_filled + (width == 2) * filled[:, -1] > n_filled.max() / 2
-    )  # or an unnamed index
+    has_index = (width == 2) * filled[:, -1]  # a header may leave the first of two columns unnamed
+    wide: Index = np.flatnonzero(n_filled + has_index > n_filled.max() / 2)
     body = wide[len(wide) // 2 :]
     is_date = shapes >= Shape.DATE
     text |= is_date & (is_date[body].sum(axis=0) == 0)  # months as the names of columns of numbers
     typed &= ~text
     numeric = typed[body].sum(axis=0) > text[body].sum(axis=0)
     is_data = typed[:, numeric].sum(axis=1) > text[:, numeric].sum(axis=1)
-    wide = _below_details(wide, n_filled, is_data, text[:, 0])
+    is_worded = ~(filled & ~text)[:, numeric].any(axis=1)
+    is_heading = is_worded & numeric.any() & filled[:, numeric].all(axis=1)
+    wide = wide[wide >= _below_details(grid, wide, is_data, is_heading)]
     if not numeric.any() or is_data[wide[0]]:
         row = int(wide[0])
-        _require_names(
-            [cell for cell, is_typed in zip(grid[row], typed[row], strict=True) if is_typed], row, name
-        )
+        if not text[row, numeric].any():
+            _require_names(list(compress(grid[row], typed[row])), row, name)
         return Header(row, row + 1)
     first_data = next((row for row in range(wide[0], len(grid)) if is_data[row]), wide[0] + 1)
 
@@ -65,17 +66,16 @@ def find_header(head: Sequence[Sequence[str]], width: int, name: str) -> Header:
     def merit(row: int) -> tuple[bool, int, int]:
         names = [cell for cell in grid[row] if cell]
         are_units = row > wide[0] and _are_units(names)
-        is_remark = grid[row][0].startswith("# ") or (grid[row][0].endswith(":") and len(names) <= 2)
-        is_worded = not (filled[row] & ~text[row])[numeric].any()
-        return is_worded and not are_units and not is_remark, len(set(names)), direction * row
+        is_remark = grid[row][0].startswith("# ") or (names[0].endswith(":") and names[-1][-1] != ":")
+        return is_worded[row] and not are_units and not is_remark, len(set(names)), direction * row
 
     row = max((int(row) for row in wide if row < first_data), key=merit)
     start = row + 1
-    while start < first_data and not typed[start].any():
-        words = [grid[start][column] for column in np.flatnonzero(text[start] & numeric)]
-        if len(words) < 2 and not _are_units(words):
+    for below in (start + np.flatnonzero(n_filled[start:first_data])).tolist():
+        words = list(compress(grid[below], text[below] & numeric))
+        if typed[below].any() or (len(words) < 2 and not _are_units(words)):
             break
-        start += 1  # units, or a second row of names
+        start = below + 1  # units, or a second row of names
     return Header(row, start)
 
 
@@ -83,15 +83,27 @@ def _are_units(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell.lower())) for cell in cells) > len(cells)
 
 
-def _below_details(wide: Index, n_filled: Index, is_data: Mask, starts_with_text: Mask) -> Index:
-    """The wide rows, less any 'name, value' pairs that a blank row parts from the header."""
-    for row in wide[1:].tolist():
-        above = np.flatnonzero(n_filled[:row])
-        if (n_filled[above] > 2).any() or not starts_with_text[above].all():
+def _below_details(grid: list[list[str]], wide: Index, is_data: Mask, is_heading: Mask) -> int:
+    """The header's row, where details as wide as the table stand above it; else 0.
+
+    Details end at a blank row, or hold numbers. Numbers under a heading are the table itself, unless they
+    are 'name, value' pairs.
+    """
+    for row in wide[1:][is_heading[wide[1:]]].tolist():
+        above, names = wide[wide < row], [cell for cell in grid[row] if cell]
+        in_pairs = all(sum(map(bool, grid[i])) <= 2 and grid[i][0][:1].isalpha() for i in above)
+        if (is_data[above] & np.logical_or.accumulate(is_heading[above])).any() and not in_pairs:
             break
-        if not n_filled[row - 1] and not is_data[row] and is_data[row:].sum() > is_data[:row].sum():
-            return wide[np.searchsorted(wide, row) :]
-    return wide
+        is_apart = not any(grid[row - 1]) or is_data[above].all()
+        are_names = len(set(names)) == len(names) and not _are_units(names)
+        if (
+            is_apart
+            and are_names
+            and grid[row] != grid[wide[0]]
+            and is_data[row:].sum() > is_data[:row].sum()
+        ):
+            return int(row)
+    return 0
 
 
 def _require_names(numbers: list[str], row: int, name: str) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,14 @@ import pyarrow.compute as pc
 
 from steadfit.io.numbers import is_missing, plain_spelling
 from steadfit.io.source import Arrow
+from steadfit.results.cells import level_name
 from steadfit.results.text import listed, quoted
 
 MAX_SPELLINGS = 200_000  # past this a column is no category, and is passed on as trimmed text
 
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _CODE = re.compile(r"-?\d+(\.\d+)?")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d( (?!00:00:00)\d\d:\d\d:\d\d)?")
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
 _TOTAL = re.compile(
     r"((grand|sub|overall)[- ]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|somme)\W*", re.I
@@ -112,6 +114,13 @@ class Labels:
 
 def are_codes(labels: Iterable[str]) -> bool:
     return all(map(_CODE.fullmatch, labels))
+
+
+def kind_of_values(levels: Sequence[str]) -> Literal["number", "date"] | None:
+    """Whether the levels are all numbers, or all dates, in the one spelling that a fit gives them."""
+    if are_codes(levels) and all(level == level_name(float(level)) for level in levels):
+        return "number"
+    return "date" if all(map(_MOMENT.fullmatch, levels)) else None
 
 
 def _rank(label: str, codes: bool) -> tuple[float, str]:

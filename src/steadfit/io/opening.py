@@ -21,9 +21,11 @@ from steadfit.errors import DataError, OptionError
 from steadfit.io.delimited import Delimited
 from steadfit.io.source import Source
 
-_NOT_READ = {
+_NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or encrypted workbook. Save it as xlsx or CSV, with no password",
     b"%PDF": "a PDF document. Export the table as CSV or xlsx",
+    (b'{"', b'[{"', b"{\n"): "JSON. Export the table as CSV or xlsx",
+    (b"<?xml", b"<!DOCTYP"): "a web page or XML. Open it in a spreadsheet, and save it as CSV or xlsx",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
     b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip",
     b"BZh91": "compressed with bzip2. Unpack it, or use gzip",

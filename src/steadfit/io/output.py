@@ -14,11 +14,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from steadfit.errors import OptionError
-from steadfit.io.forms import as_text
+from steadfit.io.cells import cast
 from steadfit.io.labels import fold
 from steadfit.io.numbers import matches, parse_numbers, plain_spelling
 from steadfit.io.source import Arrow, Block, in_threads
+from steadfit.io.stored import as_text
 from steadfit.io.table import Table
 from steadfit.results.text import printable
 
@@ -26,11 +26,6 @@ WRITTEN_CELLS = 2**18  # at a time: as text, with its copies, a number takes ten
 
 _RUNS = r"^[\t\r]|^[\s\x00-\x1f]*([=@\x{FF1D}\x{FF20}]|[-+\x{FF0B}\x{FF0D}].*[^-\s])"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
-
-
-def check_format(path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json"):
-        raise OptionError(f"Cannot write {path}: tables are written as .csv, .tsv, .csv.gz or .parquet.")
 
 
 def every_row(
@@ -132,12 +127,8 @@ def _guarded(texts: Arrow, separator: str, escape: bool) -> Arrow:
 
 def _are_bare_numbers(texts: Arrow, separator: str) -> bool:
     """The fast path: numbers need neither quotes nor an apostrophe."""
-    try:
-        for part in (texts[:8], texts):
-            numbers = part.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return separator not in "+-.eE" and pc.all(pc.is_finite(numbers)).as_py() is not False
+    numbers = None if separator in "+-.eE" else cast(texts, pa.float64())
+    return numbers is not None and np.isfinite(numbers).sum() == len(texts) - texts.null_count
 
 
 def _write_parquet(batches: Iterator[Arrow], path: Path) -> None:
@@ -145,7 +136,6 @@ def _write_parquet(batches: Iterator[Arrow], path: Path) -> None:
 
     first = next(batches)
     names = [name or f"column_{i + 1}" for i, name in enumerate(first.schema.names)]
-    schema = first.rename_columns(names).schema
-    with pq.ParquetWriter(path, schema) as writer:
+    with pq.ParquetWriter(path, first.rename_columns(names).schema) as writer:
         for batch in chain([first], batches):
-            writer.write_batch(batch.rename_columns(names).cast(schema))
+            writer.write_batch(batch.rename_columns(names).cast(writer.schema))

@@ -14,17 +14,15 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from steadfit.errors import DataError
-from steadfit.io.source import Arrow, Block, Declared
+from steadfit.io.source import Block, Declared
+from steadfit.io.stored import plain_type
 from steadfit.results.text import quoted
 
 BATCH_CELLS = 2**21  # 16 MB of numbers
 BUFFER_BYTES = 2**18  # for each column; without it Arrow loads a row group whole, however large
-
-_TYPES = {"number": pa.float64(), "date": pa.timestamp("us"), "text": pa.string()}
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ class Part:
     first_row: int
     keys: dict[str, str | None]  # from folders named like year=2024
 
-    def blocks(self, columns: dict[int, tuple[str, str]]) -> Iterator[Block]:
-        """`columns` gives the name and kind at each position."""
+    def blocks(self, columns: dict[int, tuple[str, Any]]) -> Iterator[Block]:
+        """`columns` gives the name and the Arrow type at each position."""
         stored = [name for name, _ in columns.values() if name not in self.keys]
         size, row = max(1024, BATCH_CELLS // (len(columns) + 4)), self.first_row
         with _opened(self.file) as file:
@@ -46,22 +44,22 @@ class Part:
                 cells = {
                     position: pa.repeat(pa.scalar(self.keys[name], pa.string()), n)
                     if name in self.keys
-                    else _plain(batch.column(name), kind)
-                    for position, (name, kind) in columns.items()
+                    else batch.column(name).cast(arrow_type, safe=False)
+                    for position, (name, arrow_type) in columns.items()
                 }
                 yield Block(np.arange(row, row + n), cells, np.ones(n, bool))
                 row += n
 
 
 class Parquet:
-    separator, has_bom = ",", False
+    separator, has_bom, hint = ",", False, ""
 
     def __init__(self, source: Path | pa.Buffer, name: str) -> None:
         self.name, self.on_disk = name, isinstance(source, Path)
         self.notes: list[str] = []
         self.parts: list[Part] = []
         self.n_rows = 0
-        self._kinds: dict[str, str | None] = {}
+        self._types: dict[str, Any] = {}  # that hold the values of every file
         self._categories: set[str] = set()
         self._n_null: Counter[str] = Counter()
         self.header: list[str] = []
@@ -71,39 +69,41 @@ class Parquet:
             self._add(file.absolute() if isinstance(file, Path) else file, _keys(folders))
         if not self.header:
             raise DataError(f"{name} holds no Parquet table. Name a file, or a folder of Parquet files.")
-        self.kinds = [self._kinds[column] or "number" for column in self.header]
         self.declared = Declared(
             self.n_rows,
-            [
-                "category" if c in self._categories else k
-                for c, k in zip(self.header, self.kinds, strict=True)
-            ],
-            [self.n_rows - self._n_null[column] if self._kinds[column] else 0 for column in self.header],
+            ["category" if c in self._categories else _kind(self._types[c]) for c in self.header],
+            [0 if self._types[c] == pa.null() else self.n_rows - self._n_null[c] for c in self.header],
         )
 
     def _add(self, file: Any, keys: dict[str, str | None]) -> None:
         with _opened(file) as opened:
             schema, metadata = opened.schema_arrow, opened.metadata
         keys = {key: value for key, value in keys.items() if key not in schema.names}
-        header = schema.names + list(keys)
-        kinds = dict(zip(header, [*map(_kind, schema.types), *["text"] * len(keys)], strict=True))
+        categories = {
+            field.name: field.type.value_type for field in schema if pa.types.is_dictionary(field.type)
+        }
+        types = (
+            dict(zip(schema.names, schema.types, strict=True)) | categories | dict.fromkeys(keys, pa.string())
+        )
         if not self.n_rows:
-            self.header, self._kinds = header, kinds
+            self.header, self._types = schema.names + list(keys), types
         if not metadata.num_rows:
             return
         where = f"at row {self.n_rows + 1}, where {getattr(file, 'name', self.name)} begins"
-        for column in sorted(set(kinds) ^ set(self._kinds)):
+        for column in sorted(set(types) ^ set(self._types)):
             raise DataError(
                 f"Column {quoted(column)} comes or goes {where}. Give every file the same columns."
             )
-        for column, kind in kinds.items():
-            before = self._kinds[column] = self._kinds[column] or kind
-            if kind and kind != before:
+        for column, stored in types.items():
+            both = [pa.schema({column: one}) for one in (self._types[column], stored)]
+            try:
+                self._types[column] = pa.unify_schemas(both, promote_options="permissive").types[0]
+            except pa.ArrowException:
                 raise DataError(
-                    f"Column {quoted(column)} changes type {where}: from {before} to {kind}. "
+                    f"Column {quoted(column)} changes type {where}: from {self._types[column]} to {stored}. "
                     "Write every file with the same types."
-                )
-        self._categories.update(field.name for field in schema if pa.types.is_dictionary(field.type))
+                ) from None
+        self._categories.update(categories)
         self._split(file, metadata, keys)
 
     def _split(self, file: Any, metadata: Any, keys: dict[str, str | None]) -> None:
@@ -120,8 +120,8 @@ class Parquet:
                 self.parts.append(Part(file, groups, self.n_rows + 1, keys))
                 self.n_rows, groups, n_rows = self.n_rows + n_rows, [], 0
 
-    def columns_at(self, positions: Sequence[int]) -> dict[int, tuple[str, str]]:
-        return {position: (self.header[position], self.kinds[position]) for position in positions}
+    def columns_at(self, positions: Sequence[int]) -> dict[int, tuple[str, Any]]:
+        return {p: (self.header[p], self._types[self.header[p]]) for p in positions}
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         for part in self.parts:
@@ -156,8 +156,10 @@ def _files(folder: Path) -> list[Path]:
 
 
 def is_parquet(file: Path) -> bool:
+    if file.suffix.lower() in (".parquet", ".parq", ".pq"):
+        return True
     with file.open("rb") as stream:
-        return stream.read(4) == b"PAR1" or file.suffix.lower() in (".parquet", ".parq", ".pq")
+        return stream.read(4) == b"PAR1"
 
 
 def _keys(folders: Sequence[str]) -> dict[str, str | None]:
@@ -165,32 +167,6 @@ def _keys(folders: Sequence[str]) -> dict[str, str | None]:
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
-def _kind(arrow_type: Any) -> str | None:
-    types = pa.types
-    if types.is_dictionary(arrow_type):
-        return _kind(arrow_type.value_type)
-    if types.is_null(arrow_type):
-        return None
-    if any(
-        test(arrow_type)
-        for test in (types.is_integer, types.is_floating, types.is_decimal, types.is_duration)
-    ):
-        return "number"
-    if types.is_timestamp(arrow_type) or types.is_date(arrow_type):
-        return "date"
-    is_text = arrow_type in (pa.string(), pa.large_string(), pa.string_view(), pa.bool_()) or types.is_time(
-        arrow_type
-    )
-    return "text" if is_text else "other"
-
-
-def _plain(column: Arrow, kind: str) -> Arrow:
-    """As float64, integers (whose digits a code needs), timestamps or strings. Lists and the like stay."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_duration(column.type):
-        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
-        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
-    if kind == "other" or pa.types.is_integer(column.type):
-        return column
-    return column.cast(_TYPES[kind], safe=False)
+def _kind(arrow_type: Any) -> str:
+    kinds = {pa.float64(): "number", pa.timestamp("us"): "date", pa.string(): "text"}
+    return "number" if pa.types.is_integer(arrow_type) else kinds.get(plain_type(arrow_type), "other")

@@ -29,7 +29,7 @@ def to_dask(table: Table, columns: Sequence[str] | None, client: Any) -> Any:
 
 
 class _Reader:
-    def __init__(self, framer: Framer, columns: dict[int, tuple[str, str]], empty: pd.DataFrame) -> None:
+    def __init__(self, framer: Framer, columns: dict[int, tuple[str, Any]], empty: pd.DataFrame) -> None:
         self._framer, self._columns, self._empty = framer, columns, empty
 
     def __call__(self, part: Part) -> pd.DataFrame:

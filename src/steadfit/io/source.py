@@ -45,6 +45,7 @@ class Source(Protocol):
     header: list[str]  # as in the file; "" where a column has no name
     separator: str
     has_bom: bool
+    hint: str  # what to try when a column is not found
 
     @property
     def declared(self) -> Declared | None:

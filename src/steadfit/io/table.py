@@ -13,7 +13,7 @@ from steadfit.errors import DataError, OptionError
 from steadfit.io.forms import Asked, Conventions, Form
 from steadfit.io.framer import Framer
 from steadfit.io.header import column_names
-from steadfit.io.labels import are_codes, fold, tidy
+from steadfit.io.labels import are_codes, fold, kind_of_values, tidy
 from steadfit.io.opening import open_source
 from steadfit.io.source import Block, Declared, Source
 from steadfit.io.store import Store
@@ -77,12 +77,17 @@ class _Contents(NamedTuple):
 
 
 def _expected(design: Design) -> Iterator[tuple[str, Asked]]:
-    levels = {variable.columns[0]: variable.levels for variable in design.variables if variable.code is None}
+    """How the fit read each of its inputs."""
+    bare = {variable.columns[0]: variable for variable in design.variables if variable.code is None}
     for name, kind in design.kinds.items():
-        if kind == "text":
-            yield name, "codes" if name in levels and are_codes(levels[name]) else "text"
-        else:
+        if kind != "text":
             yield name, "date" if kind == "time" else "number"
+        elif name not in bare:
+            yield name, "text"
+        elif bare[name].name != name and (typed := kind_of_values(bare[name].levels)):
+            yield name, typed  # C() took its levels from values, so 01234 is 1234
+        else:
+            yield name, "codes" if are_codes(bare[name].levels) else "text"
 
 
 class Table:
@@ -138,7 +143,9 @@ class Table:
             if kind == "category":
                 forced.setdefault(position, "category")
             if kind == "other":
-                flaw = f"Column {quoted(names[position])} holds lists, bytes or the like. Leave it out."
+                flaw = (
+                    f"Column {quoted(names[position])} holds lists, bytes or the like, which no fit can use."
+                )
                 columns[position] = Column(Form("text"), flaw=flaw)
             elif kind in ("text", "category") or forced.get(position, kind) != kind:
                 unsure[position] = names[position]
@@ -164,10 +171,10 @@ class Table:
 
     @property
     def decimal(self) -> str:
-        """The decimal mark that the file's own numbers use."""
+        """The decimal mark that the file's numbers show, or else the one that goes with its separator."""
         forms = (column.form for column in self._contents.columns.values())
         marks = {form.decimal for form in forms if form.kind == "number" and form.settled}
-        return "," if marks == {","} else "."
+        return "," if marks == {","} or (not marks and self.source.separator == ";") else "."
 
     def originals(self) -> Iterator[Block]:
         """Every cell as it is in the file, down to the last row of data. Blank rows among them are kept."""
@@ -188,8 +195,7 @@ class Table:
         try:
             return find_column(tidy(typed), self.columns)
         except DataError as error:
-            hint = " Separate columns by commas, semicolons or tabs." * (len(self.columns) == 1)
-            raise DataError(f"{self.source.name}: {error}{hint}") from None
+            raise DataError(f"{self.source.name}: {error} {self.source.hint}".rstrip()) from None
 
     def find_all(self, typed: Iterable[str]) -> list[str]:
         """The columns that each text names: whole, or else as a list with commas."""

@@ -38,21 +38,22 @@ class Workbook:
         try:
             _check_size(stream, name)
             stream.seek(0)
-            self._sheet, self._sheet_notes = _choose(CalamineWorkbook.from_filelike(stream), sheet, name)
+            self._sheet, self.hint = _choose(CalamineWorkbook.from_filelike(stream), sheet, name)
         except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
             raise DataError(
                 f"{name} is a truncated or damaged workbook. Save it again as xlsx or CSV."
             ) from None
-        if self._sheet_notes:
+        if self.hint:
             self.name = f"{name} (sheet {quoted(self._sheet.name)})"
         self._head = [[self._spell(cell) or "" for cell in row] for row in islice(self._rows(), HEAD_ROWS)]
         self._layout = find_header(self._head, self._sheet.width, self.name)
         self.header = self._head[self._layout.row]
         self._extras = Extras(self._head, self._layout)
+        self._holds_text: set[int] = set()  # so that after one pass, a column has one type in every block
 
     @property
     def notes(self) -> list[str]:
-        return self._sheet_notes + self._extras.notes
+        return [self.hint, *self._extras.notes] if self.hint else self._extras.notes
 
     def _rows(self) -> Iterator[list[Any]]:
         """From the sheet's first row and its first filled column. A cell merged downwards fills its rows."""
@@ -77,15 +78,18 @@ class Workbook:
         while start < end:
             stop = start + step if start + step + MAX_FOOTER_ROWS < end else end
             columns = zip(*islice(rows, stop - start), strict=True)
-            cells = {position: self._column(column) for position, column in enumerate(columns)}
+            cells = {position: self._column(position, column) for position, column in enumerate(columns)}
             block = Block(np.arange(start + 1, stop + 1), cells, np.ones(stop - start, bool))
             yield extras.mark(block, stop == end)
             start = stop
         self._extras = extras
 
-    def _column(self, cells: Sequence[Any]) -> Arrow:
-        if all(type(cell) in (float, int) or cell == "" for cell in cells):
+    def _column(self, position: int, cells: Sequence[Any]) -> Arrow:
+        if position not in self._holds_text and all(
+            type(cell) in (float, int) or cell == "" for cell in cells
+        ):
             return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+        self._holds_text.add(position)
         return pa.array([self._spell(cell) for cell in cells], pa.string())
 
     def _spell(self, cell: Any) -> str | None:
@@ -98,8 +102,11 @@ class Workbook:
         return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell) or None
 
 
-def _choose(book: CalamineWorkbook, wanted: str | int | None, name: str) -> tuple[CalamineSheet, list[str]]:
-    """The sheet of that name or number (from 1); by default, the first visible one that holds a table."""
+def _choose(book: CalamineWorkbook, wanted: str | int | None, name: str) -> tuple[CalamineSheet, str]:
+    """The sheet of that name or number (from 1); by default, the first visible one that holds a table.
+
+    With it comes a note, if there were others to choose from.
+    """
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     load = partial(book.get_sheet_by_name, load_merged_cells=True)
@@ -108,14 +115,14 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None, name: str) -> tupl
         if fold(str(wanted)) not in known:
             titles = listed([quoted(title) for title in names])
             raise OptionError(f"{name} has no sheet {quoted(str(wanted))}. Its sheets are {titles}.")
-        return load(known[fold(str(wanted))]), []
+        return load(known[fold(str(wanted))]), ""
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     loaded = map(load, visible)
     chosen = next((sheet for sheet in loaded if min(sheet.height, sheet.width) > 1), None)
     chosen = chosen or load((visible or book.sheet_names)[0])
     others = listed([quoted(title) for title in visible if title != chosen.name])
     note = f"Read the sheet {quoted(chosen.name)}; --sheet chooses another: {others}."
-    return chosen, [note] if others else []
+    return chosen, note if others else ""
 
 
 def _check_size(stream: IO[bytes], name: str) -> None:

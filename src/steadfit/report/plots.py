@@ -108,7 +108,7 @@ def _qq(axes: Axes, picture: Picture) -> None:
     kept = ~picture.points["bad"].to_numpy()[sampled]
     # The kept rows are ranked among themselves: otherwise outliers would bend the line of a normal sample.
     scores = ndtri((np.argsort(np.argsort(residual[kept])) + 0.5) / kept.sum())
-    _scatter(axes, Picture(picture.points[sampled][kept], picture.far), scores)
+    _scatter(axes, Picture(picture.points[sampled][kept], np.inf), scores)  # far rows would hide the rest
     ends = np.linspace(scores.min(initial=-2), scores.max(initial=2))
     axes.plot(ends, ends, color=GUIDE, linewidth=0.8)
     axes.set(title="Kept residuals against the normal law", xlabel="normal quantile")
