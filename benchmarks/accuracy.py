@@ -3,17 +3,14 @@
 import argparse
 import warnings
 from contextlib import nullcontext
-from functools import partial
 
 import numpy as np
 from ablations import ABLATIONS
 from matplotlib.figure import Figure
-from pages import DOCS, publish, table
-from peers import PEERS
+from pages import DOCS, cell, publish, table
+from peers import OURS, PEERS
 from rich.progress import track
 from scenarios import SCENARIOS
-
-from steadfit import MMRegressor, SpectralRegressor
 
 PEER_SIZE = (1500, 30, 5)  # rows, columns, runs
 ABLATION_SIZES = [(100, 3, 20), (500, 10, 10), (2500, 50, 3), (100_000, 10, 2)]
@@ -30,14 +27,6 @@ PICTURED = {
 }
 
 
-def ours(estimator, X, y):
-    model = estimator().fit(X, y)
-    return model.intercept_, model.coef_
-
-
-OURS = {estimator.__name__: partial(ours, estimator) for estimator in (SpectralRegressor, MMRegressor)}
-
-
 def draw(scenario, n, d, runs):
     return [scenario.draw(n, d, FIRST_SEED + run) for run in range(runs)]
 
@@ -46,18 +35,6 @@ def ratio(fit, problems):
     """Root mean square error over that of least squares on the clean rows; NaN if a fit failed."""
     errors = [problem.error(*fit(problem.X, problem.y)[::-1]) for problem in problems]
     return np.linalg.norm(errors) / np.linalg.norm([problem.oracle_error() for problem in problems])
-
-
-def cell(value):
-    return (
-        "fails"
-        if np.isnan(value)
-        else ">1,000"
-        if value >= 999.5
-        else f"{value:.0f}"
-        if value > 9.95
-        else f"{value:.2f}"
-    )
 
 
 def against_peers(size):

@@ -5,6 +5,13 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def cell(ratio):
+    """NaN is a fit that failed."""
+    if ratio != ratio:
+        return "fails"
+    return ">1,000" if ratio >= 999.5 else f"{ratio:.0f}" if ratio > 9.95 else f"{ratio:.2f}"
+
+
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

@@ -1,4 +1,4 @@
-"""The rivals, each at its default settings, as `PEERS[name](X, y) -> (intercept, coef)`.
+"""The rivals, each at its default settings, as `PEERS[name](X, y) -> (intercept, coef)`, and `OURS` likewise.
 
 A rival that gives up returns NaN. Warnings are silenced: the problems are meant to break some of them.
 """
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import HuberRegressor, LinearRegression, RANSACRegressor
+
+from steadfit import MMRegressor, SpectralRegressor
 
 LMROB = """
 suppressMessages(library(robustbase))
@@ -29,8 +31,8 @@ writeBin(c(as.numeric(Sys.time() - began, units = "secs"), unname(line)), given[
 """
 
 
-def least_squares(X, y):
-    model = LinearRegression().fit(X, y)
+def fitted(estimator, X, y):
+    model = estimator().fit(X, y)
     return model.intercept_, model.coef_
 
 
@@ -83,7 +85,8 @@ def _attempt(fit, X, y, **options):
             return np.nan, np.full(X.shape[1], np.nan)
 
 
-_FITS = {"least squares": least_squares, "Huber": huber, "RANSAC": ransac, "RLM": rlm}
+_FITS = {"least squares": partial(fitted, LinearRegression), "Huber": huber, "RANSAC": ransac, "RLM": rlm}
 if _has_robustbase():
     _FITS["lmrob"] = lmrob
 PEERS = {name: partial(_attempt, fit) for name, fit in _FITS.items()}
+OURS = {estimator.__name__: partial(fitted, estimator) for estimator in (SpectralRegressor, MMRegressor)}

@@ -1,21 +1,16 @@
-"""Errors of the penalised fits and of the robust mean, over those of a plain method on the clean rows alone.
-
-python benchmarks/penalised.py [attacks | shapes | cv | mean | sparse] [--repeats 5] [--seed 0]
-"""
-
-from __future__ import annotations
+"""Rewrite the tables of docs/penalties.md: python benchmarks/penalised.py [part ...]"""
 
 import argparse
-import resource
 import time
 
 import numpy as np
+from pages import DOCS, cell, publish, table
 from scipy import sparse
 from sklearn.linear_model import Lasso, LassoCV
 
 from steadfit import SpectralRegressor, SpectralRegressorCV, robust_mean
 
-N_TRUE = 12
+N_TRUE, RUNS, SEED = 12, 5, 8000
 ATTACKS = ["none", "mixed", "scattered", "clustered", "hidden", "active columns", "wrong unit", "shift"]
 TABLES = ["normal", "student", "skewed", "hidden", "moved", "scattered", "gross cells"]
 
@@ -47,7 +42,7 @@ def regression(rng, n, d, attack, share=0.05):
     return X, y, coef, ~np.isin(np.arange(n), bad)
 
 
-def table(rng, n, d, kind, share=0.1):
+def cloud(rng, n, d, kind, share=0.1):
     """Rows whose clean population has mean zero, and the clean rows' mask."""
     X, v, k = rng.standard_normal((n, d)), _unit(rng, d), round(share * n)
     match kind:
@@ -95,28 +90,31 @@ def lasso_errors(rng, n, d, attack, share):
 
 
 def mean_errors(rng, n, d, kind):
-    X, clean = table(rng, n, d, kind)
+    X, clean = cloud(rng, n, d, kind)
     return np.linalg.norm([robust_mean(X), X.mean(0), np.median(X, axis=0), X[clean].mean(0)], axis=1)
 
 
 def ratios(errors):
     """Root mean square errors over the last one's."""
     size = np.sqrt(np.mean(np.square(errors), axis=0))
-    return " | ".join(f"{ratio:.2f}" for ratio in size[:-1] / size[-1])
+    return size[:-1] / size[-1]
 
 
 def attacks(generators):
-    print("| Attack | steadfit, 5% | Lasso, 5% | steadfit, 20% | Lasso, 20% |")
-    for attack in ATTACKS:
-        cells = [ratios([lasso_errors(g, 600, 1500, attack, s) for g in generators]) for s in (0.05, 0.2)]
-        print(f"| {attack} | {' | '.join(cells)} |")
+    def cells(attack, share):
+        return map(cell, ratios([lasso_errors(g, 600, 1500, attack, share) for g in generators]))
+
+    header = ["Attack", "steadfit, 5% bad", "Lasso, 5% bad", "steadfit, 20% bad", "Lasso, 20% bad"]
+    return table(header, [[attack, *cells(attack, 0.05), *cells(attack, 0.2)] for attack in ATTACKS])
 
 
 def shapes(generators):
-    print("| Columns, for 600 rows | Worst attack at 10% |")
-    for d in (25, 60, 150, 300, 600, 1800):
-        errors = np.array([[lasso_errors(g, 600, d, a, 0.1)[::2] for g in generators] for a in ATTACKS])
-        print(f"| {d} | {max(map(ratios, errors), key=float)} |")
+    widths = [25, 60, 150, 300, 600, 1800]
+    worst = [
+        max(ratios([lasso_errors(g, 600, d, attack, 0.1) for g in generators])[0] for attack in ATTACKS)
+        for d in widths
+    ]
+    return table(["Columns", *widths], [["steadfit, worst attack, 10% bad", *map(cell, worst)]])
 
 
 def cv(generators):
@@ -125,31 +123,36 @@ def cv(generators):
         X, y, coef, clean = regression(rng, 600, 1500, "mixed")
         errors.append([])
         for k, (model, rows) in enumerate([(SpectralRegressorCV(), slice(None)), (LassoCV(), clean)]):
-            start = time.process_time()
+            start = time.perf_counter()
             errors[-1].append(error(model.fit(X[rows], y[rows]), coef))
-            seconds[k] += time.process_time() - start
-    print(f"Over LassoCV on the clean rows: error {ratios(errors)}, CPU time {seconds[0] / seconds[1]:.2f}")
+            seconds[k] += time.perf_counter() - start
+    return (
+        f"Under the mixed attack, `SpectralRegressorCV` has {ratios(errors)[0]:.2f} times the error of "
+        f"`LassoCV` on the clean rows,\nin {seconds[0] / seconds[1]:.1f} times its time."
+    )
 
 
 def mean(generators):
-    print("| Table, 6,000 x 80 | robust_mean | Mean | Median |")
-    for kind in TABLES:
-        print(f"| {kind} | {ratios([mean_errors(g, 6000, 80, kind) for g in generators])} |")
+    errors = {kind: [mean_errors(g, 6000, 80, kind) for g in generators] for kind in TABLES}
+    rows = [[kind, *map(cell, ratios(errors[kind]))] for kind in TABLES]
+    return table(["Table, 6,000 x 80", "`robust_mean`", "Mean", "Median"], rows)
 
 
 def sparse_input(generators):
-    X, y, truth = one_hot(generators[0], 200_000, 1000)
-    model = SpectralRegressor(alpha=1e-5, l1_ratio=1).fit(X, y)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"200,000 x 1,005: error {np.std(model.predict(X) - truth):.3f}, peak memory {peak:.0f} MB (Linux)")
+    X, y, _ = one_hot(generators[0], 200_000, 1000)
+    SpectralRegressor(alpha=1e-5, l1_ratio=1).fit(X, y)
+    return (
+        "A process that fits a lasso to 200,000 rows of 1,000 one-hot columns and five numeric ones peaks at "
+        f"{peak_megabytes()} MB."
+    )
 
 
 if __name__ == "__main__":
+    from large import peak_megabytes
+
+    # Memory is measured first, before the others raise the peak.
     parts = {"sparse": sparse_input, "attacks": attacks, "shapes": shapes, "cv": cv, "mean": mean}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    for name in [arguments.part] if arguments.part else parts:
-        parts[name](np.random.default_rng(arguments.seed).spawn(arguments.repeats))
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"any of {', '.join(parts)}")
+    for name in parser.parse_args().parts:
+        publish(DOCS / "penalties.md", name, parts[name](np.random.default_rng(SEED).spawn(RUNS)))

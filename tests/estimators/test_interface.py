@@ -20,11 +20,13 @@ from steadfit import (
     MMRegressor,
     OptionError,
     SpectralRegressor,
+    SpectralRegressorCV,
     SteadfitWarning,
 )
 
 NAMES = ["a", "b", "c"]
 MODELS = [SpectralRegressor(), SpectralRegressor(screen=False), MMRegressor(), MetricMOMRegressor()]
+PENALISED = [SpectralRegressor(alpha=0.01, l1_ratio=0.5), SpectralRegressorCV(10)]
 
 
 @pytest.fixture
@@ -38,7 +40,7 @@ def data():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize("model", [*MODELS, *PENALISED], ids=repr)
 def test_scikit_learn_checks(model):
     results = check_estimator(model, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []

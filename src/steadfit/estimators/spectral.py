@@ -11,7 +11,7 @@ from steadfit.fitting.fit import Fit
 from steadfit.fitting.mean import fit_mean
 from steadfit.fitting.options import Options
 from steadfit.fitting.paper.unscreened import fit_paper
-from steadfit.fitting.penalty.penalised import fit_penalised
+from steadfit.fitting.penalty.penalised import fit_penalised, penalise
 from steadfit.rows import Rows
 
 
@@ -41,8 +41,9 @@ class SpectralRegressor(RobustRegressor):
         "theory" runs the paper's own constants, bisection and rounding, and is hundreds of times slower.
     alpha : float, default=0.0
         The strength of an elastic-net penalty, as in scikit-learn's `ElasticNet`. Above 0, the fit is the
-        elastic net of the rows that the screen keeps, and there may be more columns than rows. It uses no
-        blocks, so `n_blocks`, `covariance`, `screen` and `schedule` must keep their defaults.
+        elastic net of the rows that the screen keeps, and there may be more columns than rows. If
+        `screen`, `n_blocks`, `covariance` or `schedule` asks for the paper's descent, the penalty shrinks the
+        descent's estimate instead, in the norm of Sigma, and there must be more rows than columns.
     l1_ratio : float, default=0.0
         The lasso's share of the penalty, from 0 (ridge) to 1 (lasso).
     fit_intercept : bool, default=True
@@ -116,16 +117,10 @@ class SpectralRegressor(RobustRegressor):
         alpha, options = parameters.number("alpha", self.alpha, 0, math.inf, "[)"), self._options(rows)
         if not alpha:
             return pipeline(rows, options)
-        defaults = {
-            "screen": self.screen,
-            "n_blocks": options.n_blocks in (None, 1),
-            "covariance": options.covariance is None,
-            "schedule": options.schedule == "practical",
-        }
-        for name, is_default in defaults.items():
-            remedy = f"alpha=0, or leave {name} at its default: the paper's descent takes no penalty"
-            parameters.require(is_default, "alpha", alpha, remedy)
-        return fit_penalised(rows, alpha, l1_ratio, options)
+        uses_blocks = options.n_blocks not in (None, 1) or options.schedule == "theory"
+        if self.screen and options.covariance is None and not uses_blocks:
+            return fit_penalised(rows, alpha, l1_ratio, options)
+        return penalise(pipeline(rows, options), alpha, l1_ratio, options.fit_intercept)
 
     def _options(self, rows: Rows) -> Options:
         known = isinstance(self.schedule, str) and self.schedule in ("practical", "theory")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -91,7 +92,15 @@ def _results(kernel: Kernel[T], part: Chunk, start: int, size: int) -> Iterator[
             f"The partition at row {start} had {size} rows, and now has {len(part)}. A fit reads its data "
             "several times: seed any random step, or persist() the data first."
         )
+    part = replace(part, X=_packed(part.X), y=_packed(part.y), weight=_packed(part.weight))
     return (apply(kernel, chunk) for chunk in part.split(start))
+
+
+def _packed(values: Any) -> Any:
+    """Sums round by layout, and an array that moves between workers loses its gaps and its alignment."""
+    if isinstance(values, np.ndarray) and not (values.flags.aligned and values.flags.forc):
+        return values.copy("K")
+    return values
 
 
 def _reduce(kernel: Kernel[Any], part: Chunk, start: int, size: int) -> Any:

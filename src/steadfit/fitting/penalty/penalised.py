@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from steadfit.arrays import Array, Mask
 from steadfit.core import elastic_net
-from steadfit.core.elastic_net import Squares
+from steadfit.core.elastic_net import FINE, Solution, Squares
 from steadfit.core.status import Status
 from steadfit.core.whitening import Whitening
-from steadfit.errors import DataError
+from steadfit.errors import DataError, OptionError
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.mean import BOUND_SLACK
 from steadfit.fitting.options import Options
@@ -50,11 +50,35 @@ def all_squares(kept: Kept, options: Options) -> Squares:
     return squares
 
 
-def solve(kept: Kept, squares: Squares, alpha: float, l1_ratio: float, options: Options) -> Fit:
+def penalise(fit: Fit, alpha: float, l1_ratio: float, fit_intercept: bool) -> Fit:
+    """The elastic net of a population with the plane and the Sigma of an unpenalised fit.
+
+    Its squared error at b is (b - coef)' Sigma (b - coef) plus a constant, so no row is needed.
+    """
+    if fit.status is Status.UNDERDETERMINED:
+        raise OptionError(
+            "The paper's descent needs more rows than columns, even with alpha. Leave screen, n_blocks, "
+            "covariance and schedule at their defaults."
+        )
+    whitening, first = fit.whitening, int(fit_intercept)
+    if whitening.aliased.all():
+        return fit
+    root = np.zeros_like(whitening.matrix[first:], order="F")  # root' root = Sigma
+    root[:, ~whitening.aliased] = np.linalg.inv(whitening.matrix[first:, ~whitening.aliased]).T
+    centre = -whitening.shift[first:] @ root
+    squares = Squares(root, root @ fit.plane.coef, centre, float(fit.plane(centre[None])[0]))
+    solution = _minimise(squares, alpha, l1_ratio, MAX_SWEEPS)
+    return replace(fit, plane=solution.plane, status=fit.status if solution.converged else Status.STALLED)
+
+
+def _minimise(squares: Squares, alpha: float, l1_ratio: float, sweeps: int) -> Solution:
     larger = squares.largest_alpha(l1_ratio) * LEAD_UP ** np.arange(1, 10)
-    *_, solution = elastic_net.path(
-        squares, [*larger[larger > alpha], alpha], l1_ratio, elastic_net.FINE, options.max_iter or MAX_SWEEPS
-    )
+    *_, solution = elastic_net.path(squares, [*larger[larger > alpha], alpha], l1_ratio, FINE, sweeps)
+    return solution
+
+
+def solve(kept: Kept, squares: Squares, alpha: float, l1_ratio: float, options: Options) -> Fit:
+    solution = _minimise(squares, alpha, l1_ratio, options.max_iter or MAX_SWEEPS)
     status = Status.CONVERGED
     if options.contamination is not None and kept.bad.any():
         set_aside, rest = kept.rows(kept.bad).total_weight, kept.rows(~kept.bad).total_weight
