@@ -10,6 +10,7 @@ from result_tables import TRUTH, Batches, run_capped, table
 import steadfit
 from steadfit import DataError, OptionError, SteadfitWarning
 from steadfit.api import fit_columns
+from steadfit.datasets import diamonds_path
 from steadfit.results.sources import FrameSource, TableSource
 
 FORMULA = "y ~ x + z + g"
@@ -127,8 +128,9 @@ def test_units_do_not_matter(factor):
 
 
 def test_an_aliased_column_is_named_and_has_no_coefficient():
-    with pytest.warns(SteadfitWarning, match="twice"):
+    with pytest.warns(SteadfitWarning, match="twice") as caught:
         result = steadfit.fit("y ~ x + twice + z", table().eval("twice = 2 * x"))
+    assert caught[0].filename == __file__
     assert (result.aliased, list(result.confint().index)) == (["twice"], ["Intercept", "x", "z"])
 
 
@@ -231,3 +233,20 @@ def test_bad_data_names_its_cause():
     ]:
         with pytest.raises(DataError, match=message):
             steadfit.fit("y ~ x", data)
+
+
+def test_a_misspelt_option_beside_a_path_is_named():
+    with pytest.raises(steadfit.OptionError, match="'weight' is not an option"):
+        steadfit.fit("price ~ carat", diamonds_path(), weight="x")
+
+
+def test_a_mostly_zero_response_has_a_scale():
+    frame = table(2000).assign(y=np.random.default_rng(0).exponential(10, 2000) * (np.arange(2000) % 4 == 0))
+    assert steadfit.fit("y ~ x", frame).scale == pytest.approx(frame.y.std(), rel=0.05)
+
+
+def test_the_scale_of_a_mean_fit_is_that_of_its_own_residuals():
+    frame = pd.read_csv(diamonds_path())
+    result = steadfit.fit("price ~ carat + clarity", frame)
+    r = (frame["price"] - result.predict(frame)["fit"]).drop(result.outliers().index)
+    assert result.scale == pytest.approx(r.std(ddof=len(result.coef)), rel=1e-3)

@@ -32,6 +32,12 @@ def test_a_far_row_that_agrees_is_harmless_and_one_that_does_not_is_harmful():
     assert list(result.outliers().index) == [1]
 
 
+def test_a_kept_row_is_said_to_agree_only_if_it_does():
+    kept = steadfit.fit("price ~ .", diamonds_path()).outliers(harmless=True).query("fault == 'none'")
+    agrees = kept["reason"].str.contains("agrees")
+    assert kept["residual"][agrees].abs().max() <= 3 < kept["residual"][~agrees].abs().min()
+
+
 def test_a_rare_level_is_not_far():
     frame = table(2000)
     frame.loc[:5, "h"] = "rare"

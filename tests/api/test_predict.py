@@ -64,6 +64,8 @@ def test_a_spline_goes_on_past_the_range_it_saw():
         ({"x": "ten", "z": 1, "g": "b"}, {}, "'x' holds 'ten' at row '0'"),
         ({"x": 1, "z": 1, "g": "b"}, {"interval": "both"}, "interval must be"),
         ({"x": 1, "z": 1, "g": "b"}, {"level": 95}, "between 0 and 1"),
+        ({"x": 1, "z": 1, "g": "b"}, {"level": "0.9"}, "between 0 and 1"),
+        ({"x": [1, 2], "z": [1, 2, 3], "g": "b"}, {}, "not a table"),
     ],
 )
 def test_bad_input_names_its_cause(result, new, options, message):
@@ -101,11 +103,26 @@ def test_a_file_of_one_row_is_read_as_the_model_expects(tmp_path):
         assert fitted.predict(tmp_path / "new.csv").fit.item() == pytest.approx(expected)
 
 
-def test_a_misspelt_option_beside_a_path_is_named():
-    with pytest.raises(steadfit.OptionError, match="'weight' is not an option"):
-        steadfit.fit("price ~ carat", diamonds_path(), weight="x")
+@pytest.mark.parametrize("rare", ["A", "r"])  # the baseline, or not
+def test_a_fitted_value_has_the_degrees_of_freedom_of_the_rows_behind_it(rare):
+    frame = table(2000)
+    frame.loc[:2, "g"] = rare
+    result = steadfit.fit("z ~ g", frame)
+    bands = result.predict({"g": [rare, "b"]}, "confidence")
+    for (fit, _, upper), z in zip(bands.to_numpy(), (frame.z[:3], frame.z[frame.g == "b"]), strict=True):
+        assert stats.t.cdf((upper - fit) / z.sem(), len(z) - 1) == pytest.approx(0.975, abs=0.005)
 
 
-def test_a_mostly_zero_response_has_a_scale():
-    frame = table(2000).assign(y=np.random.default_rng(0).exponential(10, 2000) * (np.arange(2000) % 4 == 0))
-    assert steadfit.fit("y ~ x", frame).scale == pytest.approx(frame.y.std(), rel=0.05)
+def test_prediction_intervals_widen_far_from_the_data_as_the_textbook_says():
+    frame = table(4000).eval("y = y + z")
+    result, x = steadfit.fit("y ~ x + g", frame), np.array([10.0, 150, 400])
+    bands = result.predict({"x": x, "g": "a"}, "prediction")
+    leverage = (x - frame.x.mean()) ** 2 / (4000 * frame.x.var())
+    assert (bands.upper - bands.lower).to_numpy() == pytest.approx(3.92 * np.sqrt(1 + leverage), rel=0.1)
+
+
+def test_each_level_keeps_its_own_spread():
+    rng, level = np.random.default_rng(0), np.arange(6000) % 3
+    frame = pd.DataFrame({"g": level, "y": 10 * level + (1 + level) * rng.standard_normal(6000)})
+    bands = steadfit.fit("y ~ C(g)", frame).predict({"g": [0, 1, 2]}, "prediction")
+    assert (bands.upper - bands.lower).to_numpy() == pytest.approx(3.92 * np.arange(1, 4), rel=0.06)

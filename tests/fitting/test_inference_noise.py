@@ -8,7 +8,7 @@ from steadfit.rows import quiet_blas
 
 def learnt(fitted, r):
     with quiet_blas():
-        return learn_noise(fitted, fitted + r, np.zeros(len(r)), len(r), len(r) - 1)
+        return learn_noise(fitted, fitted + r, np.zeros(len(r)), 0.0, len(r), len(r) - 1)
 
 
 def test_quantiles_follow_skew_and_a_growing_spread_even_past_the_data():
@@ -41,7 +41,7 @@ def test_where_zeros_fill_the_lower_tail_an_interval_starts_at_zero():
     fitted = rng.uniform(1, 10, 20_000)
     y = np.where(rng.random(20_000) < 0.5, 0, 2 * fitted * rng.exponential(size=20_000))
     at = np.array([2.0, 5, 9])
-    lower, upper = learnt(fitted, y - fitted).interval(at, np.zeros(3), 0.95)
+    lower, upper = learnt(fitted, y - fitted).interval(at, np.zeros(3), 1e4, 0.95)
     assert not lower.any()
     assert upper == pytest.approx(2 * at * stats.expon.ppf(0.9), rel=0.12)
 

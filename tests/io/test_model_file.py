@@ -46,6 +46,17 @@ def test_a_version_1_file_predicts_what_it_did_when_it_was_saved():
     pd.testing.assert_frame_equal(bands, expected[["fit", "lower", "upper"]], rtol=1e-9)
 
 
+def test_a_new_file_has_the_keys_of_version_1(tmp_path):
+    def keys(path):
+        found = set()
+        json.loads(path.read_text(), object_hook=found.update)
+        return found
+
+    with pytest.warns(steadfit.SteadfitWarning, match="again"):
+        steadfit.fit(steadfit.load(VERSION_1).formula, dated()).save(tmp_path / "m.json")
+    assert keys(tmp_path / "m.json") == keys(VERSION_1)
+
+
 def test_the_file_is_strict_json_without_rows(tmp_path):
     steadfit.fit("y ~ x + z + g", table(30_000)).save(tmp_path / "m.json")
     assert json.loads((tmp_path / "m.json").read_text(), parse_constant=pytest.fail)["version"] == 1

@@ -8,9 +8,11 @@ from result_tables import table
 
 import steadfit
 from steadfit.api import fit_columns
+from steadfit.results.levels import fix_design
 from steadfit.results.plan import plan_formula
+from steadfit.results.settle import settle
 from steadfit.results.sources import FrameSource
-from steadfit.results.survey import fix_design, settle, survey
+from steadfit.results.survey import survey
 
 
 def design(formula, frame):

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from result_tables import table
 
 import steadfit
 from steadfit.api import fit_columns
+from steadfit.datasets import diamonds_path
 from steadfit.results.text import listed, number, printable
 
 
@@ -43,6 +45,12 @@ def test_it_names_a_level_with_one_row_and_aliased_terms():
         text = said("y ~ x + g + again + one", frame)
     assert "only one row: 'lonely' of 'g'. Such a row fits itself, so it can hide an outlier." in text
     assert "earlier terms): 'again' and 'one'." in text
+
+
+def test_it_says_why_an_interval_is_very_wide():
+    frame = pd.read_csv(diamonds_path())  # one z is 1.41 where the row's depth implies 4.41
+    assert "Very few rows decide 'z', so" in said("price ~ .", frame)
+    assert "Very few" not in said("price ~ .", frame[frame["z"] != 1.41])
 
 
 def test_users_text_stays_text():

@@ -34,6 +34,14 @@ def test_equations_are_rows_of_a_matrix(result):
     )
 
 
+def test_a_rare_baseline_does_not_weaken_a_test_between_other_levels():
+    frame = table()
+    frame.loc[:2, "g"] = "A"
+    test = steadfit.fit("z ~ g", frame).wald_test("g[T.b] = g[T.c]")
+    welch = stats.ttest_ind(frame.z[frame.g == "b"], frame.z[frame.g == "c"], equal_var=False)
+    assert test.p_value == pytest.approx(welch.pvalue, abs=0.002)
+
+
 def test_more_restrictions_than_clusters_cannot_be_tested():
     assert np.isnan(steadfit.fit("y ~ x + g", table(), cluster="h").wald_test("g").p_value)
 
@@ -47,6 +55,8 @@ def test_more_restrictions_than_clusters_cannot_be_tested():
         ("x = 1, x = 2", "contradict"),
         ("1 = 2", "names no coefficient"),
         ([[1, 2]], "each of the 7 coefficients"),
+        ({"x": 2}, "A restriction is a term"),
+        (None, "A restriction is a term"),
     ],
 )
 def test_a_bad_hypothesis_names_its_cause(result, hypothesis, message):

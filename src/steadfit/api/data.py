@@ -42,7 +42,12 @@ def opened(data: Any, reader_options: Mapping[str, Any], like: Design | None = N
     if isinstance(data, pd.Series):  # one row
         return pd.DataFrame([data])
     if isinstance(data, Mapping):
-        return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+        try:
+            return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+        except ValueError as error:
+            raise DataError(
+                "The dict is not a table. Give each column one value, or as many as the others."
+            ) from error
     if library(data) == "polars" and hasattr(data, "lazy"):
         return data.lazy()
     if (

@@ -14,6 +14,7 @@ from steadfit.errors import OptionError, SteadfitWarning
 from steadfit.estimators.warn import warn_about
 from steadfit.fitting.options import Options
 from steadfit.results.analysis import analyse
+from steadfit.results.diagnosis import Diagnosis
 from steadfit.results.findings import dropped
 from steadfit.results.model import Estimand
 from steadfit.results.plan import Plan, plan_columns, plan_formula
@@ -70,7 +71,10 @@ def fit(
         raise OptionError('The first argument must be a formula, such as "price ~ carat + cut".')
     plan = partial(plan_formula, formula, context or {})
     options = _options(estimand, contamination, max_iter, random_state)
-    return _fit(plan, opened(data, reader_options), estimand, weights, weight_kind, cluster, options, ())
+    data = opened(data, reader_options)
+    diagnosis = _diagnose(plan, data, estimand, weights, weight_kind, cluster, options)
+    warn_about(diagnosis.fit, diagnosis.model.design.names)  # from here, it points at the caller's line
+    return Result(diagnosis.model, diagnosis, data.notes if is_table(data) else ())
 
 
 def fit_columns(
@@ -105,7 +109,10 @@ def fit_columns(
     """
     plan = partial(plan_columns, response, predictors, categorical)
     options = _options(estimand, contamination, max_iter, random_state)
-    return _fit(plan, opened(data, reader_options), estimand, weights, weight_kind, cluster, options, notes)
+    data = opened(data, reader_options)
+    diagnosis = _diagnose(plan, data, estimand, weights, weight_kind, cluster, options)
+    warn_about(diagnosis.fit, diagnosis.model.design.names)
+    return Result(diagnosis.model, diagnosis, [*(data.notes if is_table(data) else ()), *notes])
 
 
 def _options(estimand: str, contamination: Any, max_iter: Any, seed: Any) -> Options:
@@ -125,7 +132,7 @@ def _options(estimand: str, contamination: Any, max_iter: Any, seed: Any) -> Opt
     return Options(contamination=share, max_iter=None if max_iter is None else int(max_iter), seed=int(seed))
 
 
-def _fit(
+def _diagnose(
     make_plan: Callable[[Sequence[str], str | None, str | None], Plan],
     data: Any,
     estimand: Estimand,
@@ -133,8 +140,7 @@ def _fit(
     weight_kind: str,
     cluster: Any,
     options: Options,
-    notes: Sequence[str],
-) -> Result:
+) -> Diagnosis:
     if weight_kind not in ("sampling", "frequency"):
         raise OptionError(f"weight_kind must be 'sampling' or 'frequency', not {weight_kind!r}.")
     data, weights = with_column(data, "weights", weights)
@@ -145,6 +151,4 @@ def _fit(
         diagnosis, found = analyse(plan, source, estimand, weight_kind == "frequency", options)
     if found.undefined:
         warnings.warn(dropped(found), SteadfitWarning, stacklevel=3)
-    warn_about(diagnosis.fit, diagnosis.model.design.names)
-    read = data.notes if is_table(data) else ()
-    return Result(diagnosis.model, diagnosis, list(dict.fromkeys([*read, *notes])))
+    return diagnosis

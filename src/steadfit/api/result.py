@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from itertools import compress
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -45,19 +44,19 @@ class Result:
     r_squared : float
         The share of variance that the fit explains, with rows weighted as the fit weighs them.
     scale : float
-        A robust standard deviation of the residuals.
+        For the mean, the standard deviation of the kept residuals. For the typical response, their
+        S-estimate of scale.
     notes : list of str
         What was noticed while the file was read.
     """
 
     def __init__(self, model: Model, diagnosis: Diagnosis | None = None, notes: Sequence[str] = ()) -> None:
-        self._model, self._diagnosis, self.notes = model, diagnosis, list(notes)
+        self._model, self._diagnosis, self.notes = model, diagnosis, list(dict.fromkeys(notes))
         facts = model.facts
         self.response, self.formula, self.estimand = facts.response, facts.formula, facts.estimand
         self.n_rows, self.n_dropped, self.n_outliers = facts.n_rows, facts.n_dropped, facts.n_outliers
         self.converged, self.r_squared, self.scale = facts.converged, facts.r_squared, facts.scale
-        self.input_columns = list(model.design.kinds)
-        self.aliased = list(compress(model.design.names, model.is_aliased))
+        self.input_columns, self.aliased = list(model.design.kinds), model.aliased
         self.coef = pd.Series(model.coef, model.names, name="estimate", copy=True)
         self.least_squares = pd.Series(model.least_squares, model.names, name="least_squares", copy=True)
 
@@ -131,7 +130,9 @@ class Result:
         predict = self._model.predict
         empty = predict(pd.DataFrame(columns=self.input_columns), interval, level)
         if is_table(new):
-            return pd.concat([predict(frame, interval, level) for frame in new.batches(columns)] or [empty])
+            return pd.concat(
+                [predict(frame[columns], interval, level) for frame in new.batches(columns)] or [empty]
+            )
         frame = selected(new, columns)
         if isinstance(frame, pd.DataFrame):
             return predict(frame, interval, level)
@@ -151,7 +152,7 @@ class Result:
         -------
         pandas.DataFrame
             actual and expected (the response); fault ("response", "input", or "none" for a harmless row);
-            cell (the column most likely wrong); reason; residual (in standard deviations of the kept rows);
+            cell (the column most likely wrong); reason; residual (in units of `scale`);
             and distance (the robust distance of the inputs).
         """
         if top is not None and not (isinstance(top, Integral) and top >= 0):

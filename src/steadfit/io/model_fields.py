@@ -51,6 +51,10 @@ def _get(fields: dict[str, Any], key: str, *types: type) -> Any:
     return fields[key]
 
 
+def _number(fields: dict[str, Any], key: str) -> float:
+    return float(np.array(_get(fields, key, float, int, _NONE), dtype=float))
+
+
 def _items(fields: dict[str, Any], key: str, kind: type) -> tuple[Any, ...]:
     items = _get(fields, key, list)
     _require(len(items) <= 2 * MAX_COLUMNS and all(type(item) is kind for item in items), key)
@@ -65,9 +69,6 @@ def _array(fields: dict[str, Any], key: str, shape: tuple[int, ...]) -> Array:
 
 def _facts(fields: dict[str, Any]) -> Facts:
     _require(fields["estimand"] in get_args(Estimand), "estimand")
-    r_squared, scale = (
-        float(np.array(_get(fields, key, float, int, _NONE), float)) for key in ("r_squared", "scale")
-    )
     return Facts(
         response=_get(fields, "response", str),
         formula=_get(fields, "formula", str, _NONE),
@@ -76,8 +77,8 @@ def _facts(fields: dict[str, Any]) -> Facts:
         n_dropped=_get(fields, "n_dropped", int),
         n_outliers=_get(fields, "n_outliers", int),
         converged=_get(fields, "converged", bool),
-        r_squared=r_squared,
-        scale=scale,
+        r_squared=_number(fields, "r_squared"),
+        scale=_number(fields, "scale"),
         n_clusters=_get(fields, "n_clusters", int, _NONE),
         findings=_items(fields, "findings", str),
     )
@@ -87,7 +88,7 @@ def _noise(fields: dict[str, Any]) -> Noise:
     k, m = (len(_get(fields, key, list)) for key in ("spread_at", "shape_at"))
     shapes = {"spread_at": (k,), "spread": (k,), "shape_at": (m,), "shape": (m, len(SCORES))}
     arrays = {key: _array(fields, key, shape) for key, shape in (shapes | {"on_floor": (m,)}).items()}
-    noise = Noise(**arrays, floor=float(_get(fields, "floor", float, int)))
+    noise = Noise(**arrays, floor=_number(fields, "floor"), usual_error=_number(fields, "usual_error"))
     _require(k and m and all((np.diff(at) > 0).all() for at in (noise.spread_at, noise.shape_at)), "noise")
     return noise
 

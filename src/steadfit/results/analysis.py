@@ -15,10 +15,12 @@ from steadfit.fitting.typical import fit_typical
 from steadfit.results.diagnosis import Diagnosis
 from steadfit.results.encoder import ChunkEncoder
 from steadfit.results.findings import findings
+from steadfit.results.levels import fix_design
 from steadfit.results.model import Estimand, Facts, Model
 from steadfit.results.plan import Plan
+from steadfit.results.settle import settle
 from steadfit.results.sources import Source
-from steadfit.results.survey import Survey, fix_design, settle, survey
+from steadfit.results.survey import Survey, survey
 from steadfit.results.text import quoted
 
 
@@ -46,8 +48,6 @@ def analyse(
         raise OptionError("Every predictor is zero throughout. Add one that varies, or keep the intercept.")
     inference = infer(rows, fit, fit_intercept=design.intercept, counts=counts)
     noise, gap = read_sample(rows, fit, estimand == "mean", inference, options)
-    # Where most responses are tied, the median residual says nothing of the mean fit's.
-    is_tied = estimand == "mean" and fit.pilot is None
     facts = Facts(
         response=plan.response.name,
         formula=plan.formula,
@@ -57,7 +57,8 @@ def analyse(
         n_outliers=inference.n_outliers,
         converged=fit.status.converged,
         r_squared=inference.r_squared,
-        scale=float(fit.scale or (np.nan_to_num(inference.noise) if is_tied else 0)),
+        # A mean fit's own scale is that of its pilot, whose residuals may be several times smaller.
+        scale=inference.noise if estimand == "mean" else float(fit.scale),
         n_clusters=inference.n_clusters,
         findings=(),
     )
@@ -67,4 +68,4 @@ def analyse(
     sentences = tuple(findings(model, plan, found, inference, gap, fit.status))
     model = replace(model, facts=replace(facts, findings=sentences))
     cell = plan.response.columns[0] if len(plan.response.columns) == 1 else plan.response.name
-    return Diagnosis(model, rows, fit, inference.noise, source.index, cell), found
+    return Diagnosis(model, rows, fit, source.index, cell), found

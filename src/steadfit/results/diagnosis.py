@@ -18,6 +18,7 @@ from steadfit.rows import Chunk, Rows, quiet_blas
 
 DRAWN = 4000  # ordinary rows in a picture, and as many outliers: more would only overprint
 WORST_DRAWN = 50  # outliers that are drawn however many there are
+AGREES = 3.0  # scales within which a residual is unremarkable
 GOLDEN = (5**0.5 - 1) / 2  # its multiples thin rows evenly, whatever period the table has
 
 
@@ -51,14 +52,14 @@ class Diagnosis:
     model: Model
     rows: Rows
     fit: Fit
-    noise: float  # the size of an ordinary residual
     index: Callable[[Any], pd.Index]
     response_cell: str
 
     @cached_property
     def _geometry(self) -> Geometry:
         with quiet_blas():
-            return geometry(self.fit, self.noise, list(self.model.design.numeric_inputs().values()))
+            inputs = list(self.model.design.numeric_inputs().values())
+            return geometry(self.fit, self.model.facts.scale, inputs)
 
     def outliers(self, top: int | None, harmless: bool) -> pd.DataFrame:
         found = self.rows.map_reduce(partial(_examine, self._geometry, top, harmless)).sorted()
@@ -83,12 +84,14 @@ class Diagnosis:
         quotable = [
             design.kinds[name] == "number" and design.names[at[0]] == name for name, at in inputs.items()
         ]
-        fields = ("bad", "culprit", "several", "value", "suggested", "expected")
-        for bad, k, several, value, suggested, expected in zip(
+        fields = ("bad", "culprit", "several", "value", "suggested", "expected", "residual")
+        for bad, k, several, value, suggested, expected, residual in zip(
             *(found[f].tolist() for f in fields), strict=True
         ):
-            if not bad:
-                yield "Its inputs are unusual, but it agrees with the other rows, so it was kept"
+            if not bad and abs(residual) <= AGREES:
+                yield "Its inputs are unusual, but it agrees with the fit, so it was kept"
+            elif not bad:
+                yield "Its inputs are unusual, but its residual is within the others' tail, so it was kept"
             elif k == RESPONSE:
                 yield f"{response} is {number(value)} where about {number(expected)} is expected"
             elif several:

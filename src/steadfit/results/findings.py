@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import compress
 
 import numpy as np
 
-from steadfit.arrays import Array
 from steadfit.core.status import Status
 from steadfit.fitting.inference.sample import Gap
 from steadfit.fitting.inference.sandwich import Inference
@@ -18,6 +16,7 @@ from steadfit.results.survey import Survey
 from steadfit.results.text import counted, listed, number, percent, quoted
 
 FEW_CLUSTERS = 20  # below this, intervals are wide and rest on an approximation
+FEW_DF = 2.15  # degrees of freedom below which a 95% interval reaches four standard errors to each side
 MOVED = 2.0  # standard errors by which least squares must differ to be said to disagree
 ROUNDING = 1e-10  # of the largest coefficient: what an exact fit may differ by
 
@@ -52,6 +51,7 @@ def findings(
     yield from _least_squares(model)
     if gap is not None:
         yield _disagreement(gap, facts.estimand)
+    yield from _fragile(model)
     yield from _structure(model, plan, found, inference)
 
 
@@ -64,8 +64,7 @@ def _least_squares(model: Model) -> Iterator[str]:
     if not np.isfinite(model.least_squares).all():
         yield "Plain least squares on all rows overflows."
         return
-    error: Array = np.hypot.reduce(model.root, axis=0, initial=0.0)
-    if not np.isfinite(error).all():
+    if not np.isfinite(error := model.error).all():
         yield "No row is left to spare for standard errors or intervals. Add rows, or drop terms."
         return
     gap = np.abs(model.least_squares - model.coef)
@@ -99,10 +98,21 @@ def _disagreement(gap: Gap, estimand: str) -> str:
     return f"The mean and the typical fit disagree beyond noise: {how}. That suggests {cause}. {advice}"
 
 
+def _fragile(model: Model) -> Iterator[str]:
+    """Why an interval is several times wider than its standard error suggests."""
+    if names := [quoted(name) for name in model.names[(model.df < FEW_DF) & (model.error > 0)]]:
+        effect = (
+            f"decide {listed(names)}, so the 95% interval reaches over four standard errors to each side."
+        )
+        if model.facts.n_clusters:
+            yield f"Very few clusters {effect}"
+        else:
+            yield f"Very few rows {effect} Look for a rare level, or for a far input that was kept."
+
+
 def _structure(model: Model, plan: Plan, found: Survey, inference: Inference) -> Iterator[str]:
     design = model.design
-    aliased = list(compress(design.names, model.is_aliased))
-    aliased += [v.name for v in design.variables if v.categorical and not v.coding.suffixes]
+    aliased = model.aliased + [v.name for v in design.variables if v.categorical and not v.coding.suffixes]
     if aliased:
         names = listed(map(quoted, aliased))
         yield f"Left out as aliased (constant, or a combination of earlier terms): {names}."

@@ -28,7 +28,7 @@ SLICE_CELLS = 2**22  # of a design that is not held, built at a time
 
 
 class Table(Protocol):
-    """A file that is read in batches, as `steadfit.io.table.read_table` returns it."""
+    """A file that is read in batches, as `steadfit.io.table.open_table` returns it."""
 
     @property
     def columns(self) -> list[str]: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from html import escape
+from math import isnan
 
 from steadfit.results.model import Model
 from steadfit.results.text import counted, number, p_value, printable, shortened
@@ -30,9 +31,10 @@ class Summary:
         self._title = (
             f"Robust regression ({facts.estimand}): {shortened(facts.formula or facts.response, 200)}"
         )
+        r_squared = "n/a" if isnan(facts.r_squared) else f"{facts.r_squared:.3f}"
         self._figures = (
             f"{counted(facts.n_rows)}, {facts.n_dropped:,} dropped, {counted(facts.n_outliers, 'outlier')}; "
-            f"robust R-squared {facts.r_squared:.3f}, residual scale {number(facts.scale)}"
+            f"robust R-squared {r_squared}, residual scale {number(facts.scale)}"
         )
         bounds = [f"{side} {100 * level:g}%" for side in ("lower", "upper")]
         self._header = ["term", "estimate", "std error", *bounds, "p-value", "least squares"]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from pandas.api.types import is_list_like
 from scipy.special import fdtrc
 
 from steadfit.arrays import Array
@@ -40,33 +42,39 @@ def restrictions(model: Model, hypothesis: Any, value: Any) -> tuple[Array, Arra
     if isinstance(hypothesis, str):
         hypothesis = [hypothesis]
     p = len(model.coef)
-    if len(hypothesis) and all(isinstance(part, str) for part in hypothesis):
+    constant: Array = np.zeros(1)
+    # A dict is left to fail below: its keys would pass for terms, and its values be lost.
+    parts = list(hypothesis) if is_list_like(hypothesis) and not isinstance(hypothesis, Mapping) else []
+    if parts and all(isinstance(part, str) for part in parts):
         terms = term_rows(model)
         rows = np.vstack(
             [
                 np.c_[terms[part], np.zeros(len(terms[part]))]
                 if part in terms
                 else _equations(part, list(model.names), list(terms))
-                for part in hypothesis
+                for part in parts
             ]
         )
-        R, constant = rows[:, :-1], -rows[:, -1]
-    else:
-        R, constant = np.atleast_2d(np.asarray(hypothesis, dtype=float)), np.zeros(1)
-    if R.ndim != 2 or R.shape[1] != p or np.size(value) not in (1, len(R)) or not np.isfinite(R).all():
-        raise OptionError(f"A restriction needs one number for each of the {p} coefficients, and one value.")
-    return R, np.broadcast_to(constant + np.ravel(value), len(R))
+        hypothesis, constant = rows[:, :-1], -rows[:, -1]
+    with suppress(TypeError, ValueError):
+        R = np.atleast_2d(np.asarray_chkfinite(hypothesis, dtype=float))
+        if R.shape[1:] == (p,):
+            return R, np.broadcast_to(constant + np.asarray_chkfinite(value, dtype=float).ravel(), len(R))
+    raise OptionError(
+        "A restriction is a term, an equation such as 'a = 2 * b', or one number for each of the "
+        f"{p} coefficients. Each takes one finite value."
+    )
 
 
 def wald_test(model: Model, R: Array, q: Array) -> WaldTest:
     if not R.any(axis=1).all():
         raise OptionError("A restriction names no coefficient. Write it as in 'a = b' or 'a + 2 * b = 1'.")
-    # The harmonic mean leans toward the coefficients that rest on the fewest rows.
-    denominator = float(1 / np.mean(1 / model.df[R.any(axis=0)]))
     with np.errstate(all="ignore"):
         errors = R @ model.root.T
         size = np.hypot.reduce(errors, axis=1)
         errors, gap = errors / size[:, None], (R @ model.coef - q) / size
+    # The harmonic mean leans toward the restrictions that rest on the fewest rows.
+    denominator = float(1 / np.mean(1 / model.freedom(errors.T)))
     rank = int(np.linalg.matrix_rank(R / np.abs(R).max(1, keepdims=True)))
     if not np.isfinite(errors).all() or rank >= (model.facts.n_clusters or np.inf):
         return WaldTest(np.nan, rank, denominator, np.nan)

@@ -86,11 +86,11 @@ class Geometry:
         return np.asarray(-(move @ self._points(replace(chunk, X=X))) / (move @ move))
 
 
-def geometry(fit: Fit, noise: float, inputs: Sequence[Sequence[int]]) -> Geometry:
-    """`noise` is the size of an ordinary residual."""
+def geometry(fit: Fit, scale: float, inputs: Sequence[Sequence[int]]) -> Geometry:
+    """`scale` is the size of an ordinary residual."""
     matrix = fit.whitening.matrix
     spread = np.abs(fit.plane.coef / np.where(fit.whitening.aliased, np.inf, np.hypot.reduce(matrix, axis=0)))
-    unit = float(np.fmax(noise, EXACT * np.nanmax(spread, initial=0))) or 1.0
+    unit = float(np.fmax(scale, EXACT * np.nanmax(spread, initial=0))) or 1.0
     measured = _basis(matrix[:, sorted({j for columns in inputs for j in columns})])
     moves = _moves(fit, unit)
     return Geometry(fit, unit, measured, inputs, [_basis(moves[:, columns]) for columns in inputs])

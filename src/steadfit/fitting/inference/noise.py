@@ -26,19 +26,21 @@ class Noise:
     shape: Array  # (m, len(SCORES)) quantiles
     floor: float  # the least response
     on_floor: Array  # (m,) the share of rows that are tied there, as the zeros of spending are
+    usual_error: float  # the standard error of an ordinary row's fitted value, which the residuals hold
 
-    def interval(self, fitted: Array, error: Array, level: float) -> tuple[Array, Array]:
-        """Bounds for a new response, given the half-width `error` of the fitted value's own interval.
+    def interval(self, fitted: Array, error: Array, df: float, level: float) -> tuple[Array, Array]:
+        """Bounds for a new response. The fitted value's standard `error` counts where it exceeds the usual.
 
         Where the floor holds more than the lower tail, nothing falls below, and the upper tail gets it all.
         """
         tail = (1 - level) / 2
+        margin = stdtrit(df, 1 - tail) * np.sqrt(np.maximum(error**2 - self.usual_error**2, 0))
         floored = self.on_floor > tail
         low, middle, high = (
             self.quantile(fitted, chance) for chance in (tail, 0.5, 1 - tail * (1 + floored))
         )
-        lower = fitted + middle - np.hypot(middle - low, error)
-        upper = fitted + middle + np.hypot(high - middle, error)
+        lower = fitted + middle - np.hypot(middle - low, margin)
+        upper = fitted + middle + np.hypot(high - middle, margin)
         at_floor = np.where(fitted > self.floor, self.floor, np.minimum(lower, self.floor))
         return np.where(np.interp(fitted, self.shape_at, floored) > 0.5, at_floor, lower), upper
 
@@ -57,10 +59,14 @@ def _spread(fitted: Array, at: Array, spread: Array) -> Array:
     return np.asarray(np.interp(fitted, at, spread) + growth)
 
 
-def learn_noise(fitted: Array, y: Array, leverage: Array, evidence: float, df: float) -> Noise:
+def learn_noise(
+    fitted: Array, y: Array, leverage: Array, usual_error: float, evidence: float, df: float
+) -> Noise:
     """From rows that are worth `evidence` independent ones."""
+    # A fit misses its own rows with the variance 1 - h, and new ones with 1 + h.
+    r = (y - fitted) * np.sqrt((1 + np.minimum(leverage, np.median(leverage))) / (1 - leverage))
     order, worth = np.argsort(fitted), evidence / len(y)
-    fitted, y, r = fitted[order], y[order], ((y - fitted) / np.sqrt(1 - leverage))[order]
+    fitted, y, r = fitted[order], y[order], r[order]
     spread_at, cuts = _bins(fitted, np.sqrt(evidence / SPREAD_GROWTH))
     spread = _spreads(np.split(np.abs(r), cuts), worth)
     errors = np.nan_to_num(r / _spread(fitted, spread_at, spread))
@@ -68,7 +74,7 @@ def learn_noise(fitted: Array, y: Array, leverage: Array, evidence: float, df: f
     shape = np.array([_quantiles(part, worth, df) for part in np.split(errors, cuts)])
     tied = y == y.min()
     on_floor = np.array([part.mean() * (worth * part.sum() >= TIED_ROWS) for part in np.split(tied, cuts)])
-    return Noise(spread_at, spread, shape_at, shape, float(y.min()), on_floor)
+    return Noise(spread_at, spread, shape_at, shape, float(y.min()), on_floor, usual_error)
 
 
 def _bins(fitted: Array, count: float) -> tuple[Array, Index]:

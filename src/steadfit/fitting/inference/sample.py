@@ -19,6 +19,7 @@ from steadfit.rows import ArrayRows, Chunk, Rows, draw_sample
 SAMPLE_ROWS = 20_000  # a thousand for each bin of fitted values
 SAMPLE_CELLS = 2_000_000  # fewer rows of a wide table, down to ROWS_PER_COLUMN
 ROWS_PER_COLUMN = 5
+ERROR_ROWS = 1000  # enough for the median standard error of a fitted value
 FALSE_ALARM = 0.001  # how often two estimands that are equal are said to differ
 NOTABLE = 0.1  # scales by which the two fits must differ to be worth a sentence, however sure that is
 
@@ -54,7 +55,9 @@ def read_sample(
     if not (free := leverage < ALONE).any():
         free, leverage = ~free, np.zeros(len(chunk))
     fitted, df = fit.plane(chunk.X), max(evidence - len(Z), 1)
-    noise = learn_noise(fitted[free], chunk.y[free], leverage[free], evidence * free.mean(), df)
+    few = chunk.X[:: max(len(chunk) // ERROR_ROWS, 1)]
+    error = np.median(np.linalg.norm(inference.root[:, :1] + inference.root[:, 1:] @ few.T, axis=0))
+    noise = learn_noise(fitted[free], chunk.y[free], leverage[free], float(error), evidence * free.mean(), df)
     return noise, _gap(mean, chunk, share, inference.n_effective if is_mean else evidence)
 
 
