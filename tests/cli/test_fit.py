@@ -230,6 +230,7 @@ def test_a_fit_that_does_not_converge_has_its_own_code(steadfit, tmp_path):
     done = steadfit("fit", save(tmp_path, text()), *flags, code=4)
     assert strict(done.stdout)["converged"] is False
     assert "did not converge. Raise --max-iter." in done.stderr
+    assert "max_iter" not in done.stdout
 
 
 def test_a_typo_that_sorts_first_is_not_the_baseline(steadfit):

@@ -15,7 +15,7 @@ from steadfit import __version__
 from steadfit.api import Result, fit, fit_columns
 from steadfit.cli.cluster import connected
 from steadfit.cli.paths import check_outputs
-from steadfit.cli.terminal import Exit, show, tell
+from steadfit.cli.terminal import Exit, in_flags, show, tell
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.output import outlier_rows, write_file
@@ -62,7 +62,9 @@ def run(ask: FitRequest) -> None:
         result = fit_table(ask, table, client)
         with watched():
             written = write_outputs(ask, table, result)
-    show(json.dumps(_as_json(result), indent=2, allow_nan=False) if ask.as_json else str(result.summary()))
+    summary = result.summary()
+    summary.findings = list(map(in_flags, summary.findings))
+    show(_as_json(result, summary.findings) if ask.as_json else str(summary))
     for path in written:
         tell(f"Wrote {path}")
     if not result.converged:
@@ -81,26 +83,32 @@ def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
         result = fit(ask.formula, _data(table, plan.columns, client), **options)
     else:
         response = table.find(ask.response or "")
-        categorical = table.find_all(ask.categorical)
-        if response in categorical:
-            raise OptionError("The response must be a number. Leave it out of --categorical.")
-        roles = [name for name in (response, weights, cluster) if name]
-        dropped = table.find_all(ask.drop)
-        predictors = [name for name in table.find_all(ask.columns) if name not in dropped]
-        offered = predictors if ask.columns else set(table.columns) - {*roles, *dropped}
-        require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
-        table.read_as_labels(postal_columns(offered))
-        _read_cluster_as_labels(table, cluster, [response, *predictors, weights])
-        _read(table, response, weights)
-        if not ask.columns:
-            predictors, left_out = usable_columns(table, {*roles, *dropped}, categorical)
-        if not predictors:
-            remedy = "Name some with --columns, or fit a constant with --formula 'y ~ 1'."
-            raise DataError(" ".join(["No column is left to explain the response.", *left_out[:3], remedy]))
-        data = _data(table, list(dict.fromkeys([*roles, *predictors])), client)
-        result = fit_columns(response, predictors, data, **options)
+        predictors, left_out = _predictors(ask, table, response, weights, cluster)
+        used = dict.fromkeys(filter(None, [response, weights, cluster, *predictors]))
+        result = fit_columns(response, predictors, _data(table, list(used), client), **options)
     result.notes = left_out + table.notes
     return result
+
+
+def _predictors(
+    ask: FitRequest, table: Table, response: str, weights: str | None, cluster: str | None
+) -> tuple[list[str], list[str]]:
+    """The predictors for --response, and a note on each column that was left out."""
+    categorical, dropped = table.find_all(ask.categorical), table.find_all(ask.drop)
+    if response in categorical:
+        raise OptionError("The response must be a number. Leave it out of --categorical.")
+    taken = set(filter(None, [response, weights, cluster, *dropped]))
+    named = [name for name in table.find_all(ask.columns) if name not in dropped]
+    offered = named if ask.columns else [name for name in table.columns if name not in taken]
+    require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
+    table.read_as_labels(postal_columns(offered))
+    _read_cluster_as_labels(table, cluster, [response, *named, weights])
+    _read(table, response, weights)
+    predictors, left_out = (named, []) if ask.columns else usable_columns(table, offered, categorical)
+    if not predictors:
+        remedy = "Name some with --columns, or fit a constant with --formula 'y ~ 1'."
+        raise DataError(" ".join(["No column is left to explain the response.", *left_out[:3], remedy]))
+    return predictors, left_out
 
 
 def _read_cluster_as_labels(table: Table, cluster: str | None, other_uses: Sequence[str | None]) -> None:
@@ -141,16 +149,17 @@ def write_outputs(ask: FitRequest, table: Table, result: Result) -> list[Path]:
     return [path for path in (ask.report, ask.outliers, ask.save) if path]
 
 
-def _as_json(result: Result) -> dict[str, Any]:
+def _as_json(result: Result, findings: list[str]) -> str:
     def strict(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     coefficients = result.tidy().assign(least_squares=result.least_squares).reset_index().to_dict("records")
     facts = "response formula estimand n_rows n_dropped n_outliers converged r_squared scale aliased notes"
-    return {
+    document = {
         "coefficients": [{key: strict(value) for key, value in row.items()} for row in coefficients],
         **{name: strict(getattr(result, name)) for name in facts.split()},
         "predictors": result.input_columns,
-        "findings": result.summary().findings,
+        "findings": findings,
         "version": __version__,
     }
+    return json.dumps(document, indent=2, allow_nan=False)

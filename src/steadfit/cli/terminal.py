@@ -35,14 +35,17 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+def in_flags(message: str) -> str:
+    for phrase, for_the_command in _IN_FLAGS.items():
+        message = message.replace(phrase, for_the_command)
+    return message
+
+
 def tell(text: object) -> None:
     """A line on standard error. It may quote a file, so control characters are spelt out."""
     from steadfit.results.text import printable
 
-    message = str(text)
-    for in_python, in_flags in _IN_FLAGS.items():
-        message = message.replace(in_python, in_flags)
-    print(*map(printable, message.splitlines()), sep="\n", file=sys.stderr)
+    print(*map(printable, in_flags(str(text)).splitlines()), sep="\n", file=sys.stderr)
 
 
 def show(text: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -43,14 +43,10 @@ def require_numeric(table: Table, name: str, role: str) -> None:
 
 
 def usable_columns(
-    table: Table, taken: Collection[str], categorical: Collection[str]
+    table: Table, offered: Sequence[str], categorical: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """The predictors among the columns that are not `taken`, and a note on each one left out."""
-    reasons = {
-        name: "" if name in categorical else _why_not(table, name)
-        for name in table.columns
-        if name not in taken
-    }
+    """The predictors among the `offered` columns, and a note on each one left out."""
+    reasons = {name: "" if name in categorical else _why_not(table, name) for name in offered}
     notes = [
         table.describe(name).flaw + " It was left out."
         if table.describe(name).flaw
