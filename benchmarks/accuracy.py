@@ -13,7 +13,7 @@ from rich.progress import track
 from scenarios import SCENARIOS
 
 PEER_SIZE = (1500, 30, 5)  # rows, columns, runs
-ABLATION_SIZES = [(100, 3, 20), (500, 10, 10), (2500, 50, 3), (100_000, 10, 2)]
+ABLATION_SIZES = [(40, 3, 20), (500, 10, 10), (2500, 50, 3), (100_000, 10, 2)]
 FIRST_SEED = 5000  # the tests use the seeds from 0
 PICTURED = {
     "normal/normal/clean": "Clean rows",
