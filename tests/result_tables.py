@@ -40,6 +40,12 @@ class Batches:
     def columns(self):
         return list(self.frame.columns)
 
+    def unit(self, name):
+        return ""
+
+    def read_cluster_as_labels(self, cluster, other_uses):
+        """The frame's columns are typed already."""
+
     def batches(self, columns=None):
         self.readings += 1
         for start in range(0, len(self.frame), self.size):

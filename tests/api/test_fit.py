@@ -78,10 +78,10 @@ def test_every_kind_of_data_gives_the_same_fit(kind, monkeypatch, tmp_path):
 
 def test_a_small_file_is_read_once_and_its_notes_are_kept():
     data = Batches(table(), 90)
-    result = fit_columns("Y", ["x", "w"], data, categorical=["w"], notes=["One more."])
+    result = fit_columns("Y", ["x", "w"], data, categorical=["w"])
     result.outliers()
     assert data.readings == 1
-    assert result.notes == ["A note from the reader.", "One more."]
+    assert result.notes == ["A note from the reader."]
     assert list(result.coef.index) == ["Intercept", "x", "w[T.2]", "w[T.3]"]
 
 
@@ -250,3 +250,24 @@ def test_the_scale_of_a_mean_fit_is_that_of_its_own_residuals():
     result = steadfit.fit("price ~ carat + clarity", frame)
     r = (frame["price"] - result.predict(frame)["fit"]).drop(result.outliers().index)
     assert result.scale == pytest.approx(r.std(ddof=len(result.coef)), rel=1e-3)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x^2", "y ~ x + z**2", "y ~ I(x^2)"])
+def test_what_only_looks_like_a_power_is_refused(formula):
+    with pytest.raises(OptionError, match=r"I\(x\*\*2\)"):
+        steadfit.fit(formula, table(50))
+
+
+def test_long_codes_in_a_file_do_not_run_together(tmp_path):
+    frame = table(120).assign(code=10**17 + np.arange(120) % 30)
+    frame.to_csv(path := tmp_path / "coded.csv", index=False)
+    clustered = [steadfit.fit("y ~ x", data, cluster="code").tidy() for data in (path, frame)]
+    pd.testing.assert_frame_equal(*clustered)
+    with pytest.raises(DataError, match="categorical="):
+        steadfit.fit("y ~ x + C(code)", path)
+    assert len(steadfit.fit("y ~ x + C(code)", path, categorical=["code"]).coef) == 31
+
+
+def test_a_level_matches_however_its_accents_are_stored():
+    result = steadfit.fit("y ~ g", table(60).replace({"g": {"a": "Z\u00fcrich"}}))
+    assert result.predict({"g": ["Z\u00fcrich", "zu\u0308rich"]}).fit.nunique() == 1

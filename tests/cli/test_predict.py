@@ -88,7 +88,7 @@ def test_output_formats(steadfit, model, name):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (text() + "2024-01-01,West,1,1,1\n", "'West'"),
+        (text() + "2024-01-01,West,1,1,1\n", "'West', which the model does not know, first at row"),
         ("date,region,area\n2024-01-01,NA,1\n", "no column 'change'"),
         ("date,region,area,change\n01/02/2024,NA,1,1\n", "--dayfirst"),
         ("date,region,area,change\n45296,NA,1,1\n", "should hold dates"),
@@ -166,3 +166,24 @@ def test_a_sheet_with_late_text_is_written_as_parquet(steadfit, tmp_path, monkey
     path = save(tmp_path, workbook({"A": [["area", "code"], *[[1.5, 7]] * 300, [2.5, "x"]]}))
     steadfit("predict", "m.json", path, "-o", "out.parquet")
     assert pd.read_parquet("out.parquet").code.tolist() == ["7"] * 300 + ["x"]
+
+
+def _rates(tmp_path, unit, name):
+    rows = "".join(f"{i}{unit},{2 * i + i % 3}\n" for i in range(40))
+    return save(tmp_path, "rate,y\n" + rows, name)
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("%", ""), ("", "%"), (" kg", " lb")])
+def test_another_unit_than_in_the_fit_is_refused(steadfit, tmp_path, fitted, new):
+    old, new = _rates(tmp_path, fitted, "old.csv"), _rates(tmp_path, new, "new.csv")
+    steadfit("fit", old, "-r", "y", "--save", "m.json")
+    assert "in the fit" in steadfit("predict", "m.json", new, code=3).stderr
+    with pytest.raises(library.DataError, match="in the fit"):
+        library.fit("y ~ rate", old).predict(new)
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("%", " %"), (" kg", ""), ("", " kg")])
+def test_a_unit_may_be_left_unwritten(tmp_path, fitted, new):
+    old, new = _rates(tmp_path, fitted, "old.csv"), _rates(tmp_path, new, "new.csv")
+    result = library.fit("y ~ rate", old)
+    pd.testing.assert_frame_equal(result.predict(new), result.predict(old))

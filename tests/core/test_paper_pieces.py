@@ -51,6 +51,7 @@ def test_projection_by_hand():
     assert project_capped(np.array([5.0, 2, 1]), 1 / 3) == pytest.approx([1 / 3] * 3)
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # from the optimiser, in some versions
 @pytest.mark.parametrize("seed", range(5))
 def test_projection_minimises_the_divergence(seed):
     w = np.random.default_rng(seed).lognormal(0, 1.5, 8)

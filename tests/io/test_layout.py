@@ -86,7 +86,7 @@ def test_sheet_rows_are_numbered_as_in_the_sheet(tmp_path):
         ('[{"x":1,"y":2},{"x":3,"y":4}]', "is JSON"),
         (bytes(4096), "binary"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), r"\.xls"),
-        (gzip.compress(text().encode())[:-99], "truncated"),
+        (gzip.compress(text().encode(), mtime=0)[:-99], "truncated"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

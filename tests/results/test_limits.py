@@ -29,7 +29,7 @@ FORMULAS = {
     '"y ~ C(a) * C(b)"': "'C(a):C(b)' alone takes 2,245,502",
     '"y ~ " + "*".join(xs)': "too many terms",
     '"y ~ (" + "+".join(xs) + ")**12"': "too many terms",
-    '"y ~ x0**99999999999"': "too many terms",
+    '"y ~ (x0 + x1)**99999999999"': "too many terms",
     '"y ~ ." + "+." * 20_000': "too many terms",
     '"y ~ " + ":".join(xs)': "up to 10 variables",
     '"y ~ " + "x0 + " * 20_000': "longer than 50,000",

@@ -56,7 +56,9 @@ def test_it_says_why_an_interval_is_very_wide():
 def test_users_text_stays_text():
     name = "<script>\x1b[2J\n\u202e"
     frame = table().rename(columns={"y": name + "y", "x": name}).replace({"g": {"b": name}})
-    summary = fit_columns(name + "y", [name, "g"], frame, notes=[name]).summary()
+    result = fit_columns(name + "y", [name, "g"], frame)
+    result.notes.append(name)
+    summary = result.summary()
     assert not {"\x1b", "\u202e"} & set(str(summary) + "".join(summary.findings))
     assert "<script>" not in summary._repr_html_()
     assert "&lt;script&gt;" in summary._repr_html_()

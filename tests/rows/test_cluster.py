@@ -127,5 +127,6 @@ def test_a_fit_survives_a_lost_worker(client, tmp_path):
     with dask.config.set(scheduler=client.get):
         lazy_y = client.persist(lazy_y)  # the worker takes its share of these with it
         model = SpectralRegressor().fit(lazy_X.map_blocks(read, meta=X[:0]), lazy_y)
+    client.wait_for_workers(2, timeout=120)  # a cluster that closes while it restarts a worker can hang
     assert int(log.read_text().split()[2]) not in client.run(os.getpid).values()
     assert np.array_equal(line(model), line(expected))

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from steadfit.errors import DataError, OptionError
-from steadfit.results.cells import find_column
 from steadfit.results.design import Design
+from steadfit.results.names import find_column
 from steadfit.results.sources import DaskSource, FrameSource, Source, TableSource, with_sorted_levels
 from steadfit.results.text import listed
 

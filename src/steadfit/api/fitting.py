@@ -74,7 +74,8 @@ def fit(
     data = opened(data, reader_options)
     diagnosis = _diagnose(plan, data, estimand, weights, weight_kind, cluster, options)
     warn_about(diagnosis.fit, diagnosis.model.design.names)  # from here, it points at the caller's line
-    return Result(diagnosis.model, diagnosis, data.notes if is_table(data) else ())
+    result = Result(diagnosis.model, diagnosis)
+    return result._read_from(data) if is_table(data) else result
 
 
 def fit_columns(
@@ -90,7 +91,6 @@ def fit_columns(
     contamination: float | None = None,
     max_iter: int | None = None,
     random_state: int = 0,
-    notes: Sequence[str] = (),
     **reader_options: Any,
 ) -> Result:
     """`fit` from column names, which are looked up and never run, so they may come from anywhere.
@@ -102,8 +102,6 @@ def fit_columns(
         Text columns are categories, and date columns a time trend.
     categorical : sequence of str
         Numeric predictors that are codes for categories.
-    notes : sequence of str
-        Sentences to add to the summary.
 
     The other parameters are those of `fit`.
     """
@@ -112,7 +110,8 @@ def fit_columns(
     data = opened(data, reader_options)
     diagnosis = _diagnose(plan, data, estimand, weights, weight_kind, cluster, options)
     warn_about(diagnosis.fit, diagnosis.model.design.names)
-    return Result(diagnosis.model, diagnosis, [*(data.notes if is_table(data) else ()), *notes])
+    result = Result(diagnosis.model, diagnosis)
+    return result._read_from(data) if is_table(data) else result
 
 
 def _options(estimand: str, contamination: Any, max_iter: Any, seed: Any) -> Options:
@@ -146,6 +145,8 @@ def _diagnose(
     data, weights = with_column(data, "weights", weights)
     data, cluster = with_column(data, "cluster", cluster)
     plan = make_plan(column_names(data), weights, cluster)
+    if is_table(data):
+        data.read_cluster_as_labels(cluster, plan.modelled)
     with quiet_blas():  # one progress bar, from the first row read
         source = source_of(data, plan.columns, plan.labels)
         diagnosis, found = analyse(plan, source, estimand, weight_kind == "frequency", options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,9 @@ from steadfit.api.data import column_names, is_table, opened, selected
 from steadfit.errors import OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.model_file import read_model, write_model
-from steadfit.results.cells import find_column
 from steadfit.results.diagnosis import Diagnosis
 from steadfit.results.model import Interval, Model, upper_tail
+from steadfit.results.names import find_column
 from steadfit.results.summary import Summary
 from steadfit.results.text import counted, shortened
 from steadfit.results.wald import WaldTest, restrictions, term_rows, wald_test
@@ -50,8 +51,9 @@ class Result:
         What was noticed while the file was read.
     """
 
-    def __init__(self, model: Model, diagnosis: Diagnosis | None = None, notes: Sequence[str] = ()) -> None:
-        self._model, self._diagnosis, self.notes = model, diagnosis, list(dict.fromkeys(notes))
+    def __init__(self, model: Model, diagnosis: Diagnosis | None = None) -> None:
+        self._model, self._diagnosis = model, diagnosis
+        self.notes: list[str] = []
         facts = model.facts
         self.response, self.formula, self.estimand = facts.response, facts.formula, facts.estimand
         self.n_rows, self.n_dropped, self.n_outliers = facts.n_rows, facts.n_dropped, facts.n_outliers
@@ -184,6 +186,14 @@ class Result:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, without its rows, for `steadfit.load`."""
         write_model(self._model, path)
+
+    def _read_from(self, table: Any, left_out: Sequence[str] = ()) -> Result:
+        """Take on what only the file's reader knows: its notes, and the units of the inputs."""
+        design = self._model.design
+        units = {name: table.unit(name) for name, kind in design.kinds.items() if kind == "number"}
+        self._model = replace(self._model, design=replace(design, units=units))
+        self.notes = list(dict.fromkeys([*left_out, *table.notes]))
+        return self
 
     def _rows(self, method: str) -> Diagnosis:
         if self._diagnosis is None:

@@ -15,7 +15,7 @@ from steadfit import __version__
 from steadfit.api import Result, fit, fit_columns
 from steadfit.cli.cluster import connected
 from steadfit.cli.paths import check_outputs
-from steadfit.cli.terminal import Exit, in_flags, show, tell
+from steadfit.cli.terminal import Exit, show, tell
 from steadfit.errors import DataError, OptionError
 from steadfit.io.atomic import atomic_write
 from steadfit.io.output import outlier_rows, write_file
@@ -63,7 +63,6 @@ def run(ask: FitRequest) -> None:
         with watched():
             written = write_outputs(ask, table, result)
     summary = result.summary()
-    summary.findings = list(map(in_flags, summary.findings))
     show(_as_json(result, summary.findings) if ask.as_json else str(summary))
     for path in written:
         tell(f"Wrote {path}")
@@ -78,7 +77,7 @@ def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
     left_out: list[str] = []
     if ask.formula is not None:
         plan = plan_formula(ask.formula, {}, table.columns, weights, cluster)
-        _read_cluster_as_labels(table, cluster, [*plan.response.columns, *plan.inputs, weights])
+        table.read_cluster_as_labels(cluster, plan.modelled)
         _read(table, plan.response.columns[0] if plan.response.code is None else None, weights)
         result = fit(ask.formula, _data(table, plan.columns, client), **options)
     else:
@@ -86,8 +85,7 @@ def fit_table(ask: FitRequest, table: Table, client: Any) -> Result:
         predictors, left_out = _predictors(ask, table, response, weights, cluster)
         used = dict.fromkeys(filter(None, [response, weights, cluster, *predictors]))
         result = fit_columns(response, predictors, _data(table, list(used), client), **options)
-    result.notes = left_out + table.notes
-    return result
+    return result._read_from(table, left_out)
 
 
 def _predictors(
@@ -102,19 +100,13 @@ def _predictors(
     offered = named if ask.columns else [name for name in table.columns if name not in taken]
     require_width(len(offered), "Choose fewer predictors with --columns or --drop.")
     table.read_as_labels(postal_columns(offered))
-    _read_cluster_as_labels(table, cluster, [response, *named, weights])
+    table.read_cluster_as_labels(cluster, [response, *named, weights])
     _read(table, response, weights)
     predictors, left_out = (named, []) if ask.columns else usable_columns(table, offered, categorical)
     if not predictors:
         remedy = "Name some with --columns, or fit a constant with --formula 'y ~ 1'."
         raise DataError(" ".join(["No column is left to explain the response.", *left_out[:3], remedy]))
     return predictors, left_out
-
-
-def _read_cluster_as_labels(table: Table, cluster: str | None, other_uses: Sequence[str | None]) -> None:
-    """As numbers, long codes would lose digits and odd ones would count as missing."""
-    if cluster and cluster not in other_uses:
-        table.read_as_labels([cluster])
 
 
 def _read(table: Table, response: str | None, weights: str | None) -> None:

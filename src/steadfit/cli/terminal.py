@@ -17,6 +17,7 @@ from steadfit.errors import OptionError, SteadfitError
 _IN_FLAGS = {
     " (decimal= in Python)": "",
     " (dayfirst= in Python)": "",
+    " (categorical= in Python)": "",
     ", or fit SpectralRegressor with a penalty": "",
     "Raise max_iter": "Raise --max-iter",
     "estimate the mean.": "use --estimand mean.",
@@ -35,7 +36,7 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def in_flags(message: str) -> str:
+def _in_flags(message: str) -> str:
     for phrase, for_the_command in _IN_FLAGS.items():
         message = message.replace(phrase, for_the_command)
     return message
@@ -45,7 +46,7 @@ def tell(text: object) -> None:
     """A line on standard error. It may quote a file, so control characters are spelt out."""
     from steadfit.results.text import printable
 
-    print(*map(printable, in_flags(str(text)).splitlines()), sep="\n", file=sys.stderr)
+    print(*map(printable, _in_flags(str(text)).splitlines()), sep="\n", file=sys.stderr)
 
 
 def show(text: str) -> None:

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Status(Enum):
-    """Each value is the sentence that the user reads."""
+    """Each value is what the user reads: a sentence on what happened, then the remedy."""
 
     CONVERGED = "The fit converged."
     EXACT = (
@@ -28,6 +28,11 @@ class Status(Enum):
         "Most blocks hold outliers or are too short to fit, so the chosen block is far from the majority of "
         "the rows. Change n_blocks, or use SpectralRegressor."
     )
+
+    @property
+    def fact(self) -> str:
+        """The first sentence, for readers who cannot act on the remedy."""
+        return self.value.partition(". ")[0] + "."
 
     @property
     def converged(self) -> bool:

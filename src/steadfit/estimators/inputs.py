@@ -119,17 +119,15 @@ def as_vector(name: str, values: Any, lazy: bool = False) -> Any:
 
 
 def _require_numeric_columns(frame: Any) -> None:
-    """pandas' `object` columns pass, as they may hold numbers; Polars' types have no `kind`."""
-    others = [
-        str(name)
-        for name, dtype in zip(frame.columns, getattr(frame, "dtypes", ()), strict=False)
-        if not (
-            dtype.kind in "biuf" or str(dtype) == "object"
-            if hasattr(dtype, "kind")
-            else dtype.is_numeric() or str(dtype) == "Boolean"
-        )
-    ]
-    if others:
+    def is_numeric(j: int, dtype: Any) -> bool:
+        if not hasattr(dtype, "kind"):  # Polars
+            return bool(dtype.is_numeric()) or str(dtype) == "Boolean"
+        if str(dtype) == "object" and not is_dask(frame):
+            return str not in map(type, frame.iloc[:, j])
+        return dtype.kind in "biuf"
+
+    dtypes = enumerate(getattr(frame, "dtypes", ()))
+    if others := [str(frame.columns[j]) for j, dtype in dtypes if not is_numeric(j, dtype)]:
         raise DataError(
             f"X has columns that are not numbers: {others}. Encode them, for example with OneHotEncoder, "
             "or use steadfit.fit, which takes text and dates."

@@ -13,7 +13,7 @@ import pyarrow as pa
 from steadfit.arrays import Index, Mask
 from steadfit.errors import DataError
 from steadfit.io.cells import Cells, Shape
-from steadfit.io.labels import tidy
+from steadfit.results.names import tidy
 
 HEAD_ROWS = 200  # the header is among these; the rest show which columns hold numbers
 HEAD_CELLS, MIN_HEAD_ROWS = 50_000, 12  # fewer rows of a wide table, since each cell is tried in every way

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -15,12 +14,11 @@ import pyarrow.compute as pc
 
 from steadfit.io.numbers import is_missing, plain_spelling
 from steadfit.io.source import Arrow
-from steadfit.results.cells import level_name
+from steadfit.results.names import fold, level_name, tidy
 from steadfit.results.text import listed, quoted
 
 MAX_SPELLINGS = 200_000  # past this a column is no category, and is passed on as trimmed text
 
-_INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _CODE = re.compile(r"-?\d+(\.\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( (?!00:00:00)\d\d:\d\d:\d\d)?")
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
@@ -36,16 +34,6 @@ def is_total_label(text: str) -> bool:
 
 def is_average_label(text: str) -> bool:
     return text.lower() in ("average", "mean")
-
-
-def tidy(text: str) -> str:
-    """A label or a column's name without padding, and with its accents composed."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
-
-
-def fold(text: str) -> str:
-    """What two spellings of one label, or of one column's name, have in common."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 class Spellings:

@@ -106,7 +106,9 @@ def _design(document: dict[str, Any]) -> Design:
         )
         for term in _items(document, "terms", dict)
     )
-    design = Design(kinds, variables, _get(document, "intercept", bool), terms)
+    units = _get(document, "units", dict)
+    _require(all(name in kinds and type(unit) is str for name, unit in units.items()), "units")
+    design = Design(kinds, variables, _get(document, "intercept", bool), terms, units)
     # The columns' names are in the file too, so those of a whole model cannot be longer than it.
     longest = [len(v.name) + max(map(len, v.fields(True) + v.fields(False)), default=0) for v in variables]
     sizes = [(block_width(variables, block), block) for _, blocks in terms for block in blocks]

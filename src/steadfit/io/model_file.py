@@ -37,6 +37,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "written_by": metadata.version("steadfit"),
         "fit": asdict(facts) | {"r_squared": _numbers(facts.r_squared), "scale": _numbers(facts.scale)},
         "inputs": design.kinds,
+        "units": design.units,
         "variables": [_variable(variable, design.kinds) for variable in design.variables],
         "intercept": design.intercept,
         "terms": [{"name": name, "blocks": blocks} for name, blocks in design.terms],

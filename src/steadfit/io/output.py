@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from steadfit.io.cells import cast
-from steadfit.io.labels import fold
 from steadfit.io.numbers import matches, parse_numbers, plain_spelling
 from steadfit.io.source import Arrow, Block, in_threads
 from steadfit.io.stored import as_text
 from steadfit.io.table import Table
+from steadfit.results.names import fold
 from steadfit.results.text import printable
 
 WRITTEN_CELLS = 2**18  # at a time: as text, with its copies, a number takes ten times the room

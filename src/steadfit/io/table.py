@@ -13,14 +13,14 @@ from steadfit.errors import DataError, OptionError
 from steadfit.io.forms import Asked, Conventions, Form
 from steadfit.io.framer import Framer
 from steadfit.io.header import column_names
-from steadfit.io.labels import are_codes, fold, kind_of_values, tidy
+from steadfit.io.labels import are_codes, kind_of_values
 from steadfit.io.opening import open_source
 from steadfit.io.source import Block, Declared, Source
 from steadfit.io.store import Store
 from steadfit.io.survey import survey
-from steadfit.io.verdict import Column
-from steadfit.results.cells import find_column
+from steadfit.io.verdict import Column, require_same_unit
 from steadfit.results.design import Design
+from steadfit.results.names import find_column, fold, tidy
 from steadfit.results.text import quoted
 
 
@@ -115,10 +115,16 @@ class Table:
             for name, how in [*asked, *(_expected(like) if like else ())]
         }
         self._told = told
+        self._units = {self.find(name): unit for name, unit in like.units.items()} if like else {}
 
     def read_as_labels(self, names: Iterable[str]) -> None:
         """Before the first pass: as `categorical`, for columns that nothing else was asked of."""
         self._forced = {self._positions[name]: "category" for name in names} | self._forced
+
+    def read_cluster_as_labels(self, cluster: str | None, other_uses: Iterable[str | None]) -> None:
+        """As numbers, long codes would lose digits and odd ones would count as missing."""
+        if cluster and cluster not in other_uses:
+            self.read_as_labels([cluster])
 
     def read(self) -> Table:
         """Make the first pass now, if it has not been made."""
@@ -206,6 +212,9 @@ class Table:
     def describe(self, name: str) -> Column:
         return self._contents.columns[self._positions[name]]
 
+    def unit(self, name: str) -> str:
+        return self.describe(name).form.unit
+
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
         """Frames of float64, datetime64 and category columns, indexed by the row's number in the file."""
         framer, store = self.read().framer(columns), self._contents.store
@@ -225,6 +234,8 @@ class Table:
             column = self.describe(name)
             if column.fault or column.flaw:
                 raise DataError(column.fault or column.flaw)
+            if name in self._units and column.n_filled:
+                require_same_unit(name, column.form.unit, self._units[name])
             self._asked.add(name)
             chosen[typed] = self._positions[name], column
         return Framer(chosen)

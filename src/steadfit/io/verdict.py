@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from steadfit.errors import DataError
 from steadfit.io.cells import Look, Seen, Shape, Tally, seen
 from steadfit.io.forms import TYPED_SHARE, Asked, Decision, Form
 from steadfit.io.labels import Labels
@@ -66,6 +67,17 @@ def judge(name: str, tally: Tally, decision: Decision, labels: Labels | None, ki
     if read.count > 1 and all(_PACKED_DATE.fullmatch(text) for _, text in read.examples):
         notes.append(f"Column {name}: {read.first} was read as a number. Write a date as 2024-01-31.")
     return Column(form, read.count, None, notes, "", fault, read.first)
+
+
+def require_same_unit(name: str, unit: str, fitted: str) -> None:
+    """A bare number passes for any unit but per cent, since 12% is 12 here and 0.12 in a workbook's cell."""
+    if unit == fitted or not ((unit and fitted) or "%" in (unit, fitted)):
+        return
+    now, then = (f"in {quoted(each)}" if each else "bare numbers" for each in (unit, fitted))
+    hint = " The text 12% is read as 12, and a workbook's percent cell as 0.12." * ("%" in (unit, fitted))
+    raise DataError(
+        f"Column {quoted(name)} is {now}, but was {then} in the fit.{hint} Write it as it was then."
+    )
 
 
 _QUESTION = {

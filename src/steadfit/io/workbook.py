@@ -19,8 +19,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from steadfit.errors import DataError, OptionError
 from steadfit.io.extras import MAX_FOOTER_ROWS, Extras
 from steadfit.io.header import HEAD_ROWS, find_header
-from steadfit.io.labels import fold
 from steadfit.io.source import Arrow, Block
+from steadfit.results.names import fold
 from steadfit.results.text import listed, quoted
 
 MAX_UNPACKED_BYTES = 10**9  # a million rows of 25 columns unpack to about this

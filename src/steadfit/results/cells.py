@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit.errors import DataError
-from steadfit.results.text import listed, quoted
+from steadfit.results.text import quoted
 
 Kind: TypeAlias = Literal["number", "text", "time"]
 
@@ -83,35 +82,3 @@ def _converted(column: pd.Series, converted: pd.Series, what: str) -> pd.Series:
             f"{quoted(column.index[row])}, where {what} is needed. Correct or empty that cell."
         )
     return converted
-
-
-def level_name(value: Any) -> str:
-    """One spelling of a level, so that 2 from a frame, 2.0 from a file and the text "2" are the same."""
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
-
-
-def folded(text: str) -> str:
-    """What is left of a name once letter case and padding are ignored."""
-    return " ".join(text.split()).casefold()
-
-
-def nearest(name: str, names: Sequence[str]) -> str:
-    """A sentence that offers the closest of `names`, or else lists them."""
-    by_fold = {folded(other)[:200]: other for other in names}
-    if close := difflib.get_close_matches(folded(name)[:200], by_fold, n=1, cutoff=0.5):
-        return f"Did you mean {quoted(by_fold[close[0]])}?"
-    return f"Choose from {listed(map(quoted, names))}."
-
-
-def find_column(name: str, columns: Sequence[str], *, exact: bool = False) -> str:
-    """The column of that name or, unless `exact`, the one that differs from it only in case or padding."""
-    found = [column for column in columns if column == name]
-    if not found and not exact:
-        found = [column for column in columns if folded(column) == folded(name)]
-    if not found:
-        raise DataError(f"There is no column {quoted(name)}. {nearest(name, columns)}")
-    if len(found) > 1:
-        raise DataError(f"{len(found)} columns are named {quoted(name)}. Rename or drop all but one.")
-    return found[0]

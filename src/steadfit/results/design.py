@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import combinations, product
 from typing import Any, TypeAlias
@@ -30,6 +30,7 @@ class Design:
     variables: tuple[Variable, ...]
     intercept: bool
     terms: tuple[tuple[str, tuple[Block, ...]], ...]  # each term's name and blocks
+    units: dict[str, str] = field(default_factory=dict)  # of the numeric inputs of a file; "" for none
 
     def __post_init__(self) -> None:
         widths = [
@@ -75,11 +76,13 @@ class Design:
                     depend.setdefault(column, []).append(j)
         return depend
 
-    def matrix(self, values: Sequence[Any], rows: Mask, out: Array | None = None) -> Array:
+    def matrix(self, values: Sequence[Any], labels: Any, rows: Mask, out: Array | None = None) -> Array:
         """X, of shape (rows, columns), from each variable's values. `out` has the shape of its transpose."""
         pick: Any = slice(None) if rows.all() else np.flatnonzero(rows)
         chosen = [
-            variable.level_codes(value[pick]) if variable.categorical else [column[pick] for column in value]
+            variable.level_codes(value[pick], labels[pick])
+            if variable.categorical
+            else [column[pick] for column in value]
             for variable, value in zip(self.variables, values, strict=True)
         ]
         columns = np.empty((len(self.layout), np.count_nonzero(rows))) if out is None else out
@@ -103,7 +106,7 @@ class Design:
         """X for the rows that have every input, and which rows those are."""
         values = [variable.values(batch) for variable in self.variables]
         rows = reduce(np.logical_and, map(usable, values), np.ones(len(batch), dtype=bool))
-        return self.matrix(values, rows), rows
+        return self.matrix(values, batch.label, rows), rows
 
 
 def block_width(variables: Sequence[Variable], block: Block) -> int:

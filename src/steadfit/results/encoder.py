@@ -44,7 +44,7 @@ class ChunkEncoder:
     def __call__(self, batch: Batch, out: Array | None = None) -> Chunk:
         plan = self.plan
         ((y,), *values), _, rows = usable_rows(plan, batch)
-        X = self.design.matrix(values[: len(plan.variables)], rows, out)
+        X = self.design.matrix(values[: len(plan.variables)], batch.label, rows, out)
         weight = None if plan.weights is None else batch.cells[plan.weights][rows] / self.weight_unit
         # A hash names a cluster alike in every batch, with no list of clusters to gather first.
         group = None if plan.cluster is None else pd.util.hash_array(batch.cells[plan.cluster][rows])

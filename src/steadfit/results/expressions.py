@@ -12,7 +12,7 @@ import pandas as pd
 
 from steadfit.errors import DataError, OptionError
 from steadfit.results import formula
-from steadfit.results.cells import find_column, nearest
+from steadfit.results.names import find_column, nearest
 from steadfit.results.text import quoted, shortened
 from steadfit.results.transforms import CASTS, CONTRASTS, FUNCTIONS, STATEFUL, stateful
 
@@ -40,6 +40,11 @@ class Resolver(ast.NodeTransformer):
         if (dotted := ast.unparse(node)) in self.columns:
             return self.column(dotted)
         return node if ast.unparse(node.value) in ("np", "contr") else self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.BitXor) and isinstance(node.right, ast.Constant):
+            raise OptionError("In an expression, ^ is not a power. Write I(x**2) instead.")
+        return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node:

@@ -9,8 +9,8 @@ import numpy as np
 from steadfit.core.status import Status
 from steadfit.fitting.inference.sample import Gap
 from steadfit.fitting.inference.sandwich import Inference
-from steadfit.results.cells import level_name
 from steadfit.results.model import Model
+from steadfit.results.names import level_name
 from steadfit.results.plan import Plan
 from steadfit.results.survey import Survey
 from steadfit.results.text import counted, listed, number, percent, quoted
@@ -33,7 +33,7 @@ def findings(
     else:
         yield f"The coefficients describe the typical {response}: the line that most rows follow."
     if status is not Status.CONVERGED:
-        yield status.value
+        yield status.fact
     if facts.n_dropped:
         yield dropped(found)
     if facts.n_outliers:

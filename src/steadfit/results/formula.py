@@ -105,6 +105,11 @@ def _parser(removed: list[Any], n_dot: int) -> Any:
         nonlocal formed
         if symbol in ("**", "^"):
             power = str(next(iter(sides[1]), ""))
+            if len(sides[0]) == 1:  # the grammar would leave the term as it is
+                raise OptionError(
+                    f"In a formula, {symbol} crosses terms and does not raise one to a power. "
+                    f"Write I(x**{power}) instead."
+                )
             formed += max(len(sides[0]), 2) ** min(int(power), 64) if power.isdecimal() else 0
         elif symbol in ("*", ":"):
             formed += len(sides[0]) * len(sides[1])

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from steadfit.errors import OptionError
-from steadfit.results.cells import level_name
+from steadfit.errors import DataError, OptionError
 from steadfit.results.design import Design, block_width, full_rank_blocks
 from steadfit.results.formula import contrast_matrix
+from steadfit.results.names import level_name
 from steadfit.results.plan import Plan
 from steadfit.results.sources import Source
 from steadfit.results.survey import Survey
@@ -20,6 +20,7 @@ from steadfit.results.variables import Coding, Variable
 
 # A baseline with fewer rows than both, the share being of the commonest level's, blurs every contrast.
 RARE_ROWS, RARE_SHARE = 10, 0.1
+EXACT_WHOLE = 2**53  # a float holds every whole number below this
 
 
 def fix_design(plan: Plan, source: Source, found: Survey) -> Design:
@@ -40,6 +41,11 @@ def _with_levels(
     variable: Variable, seen: Counter[Any], declared: list[Any], options: dict[str, Any], free: bool
 ) -> Variable:
     """If the baseline is `free`, since no formula defines it, a rare first level yields to the commonest."""
+    if any(isinstance(level, float) and abs(level) >= EXACT_WHOLE for level in seen):
+        raise DataError(
+            f"The codes of {quoted(variable.name)} are too long to be told apart as numbers. Read the column "
+            "as text: for a file, with --categorical (categorical= in Python)."
+        )
     if "levels" in options:
         declared = list(options["levels"])
     elif not set(declared) >= set(seen):

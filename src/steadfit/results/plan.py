@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from steadfit.errors import OptionError
-from steadfit.results.cells import find_column
 from steadfit.results.expressions import Resolver, count_states, evaluate
 from steadfit.results.formula import Piece, parse
 from steadfit.results.limits import require_width
+from steadfit.results.names import find_column
 from steadfit.results.text import quoted
 from steadfit.results.variables import Variable
 
@@ -46,6 +46,11 @@ class Plan:
     @property
     def inputs(self) -> list[str]:
         return list({column: None for variable in self.variables for column in variable.columns})
+
+    @property
+    def modelled(self) -> list[str | None]:
+        """The columns in every role but the cluster's."""
+        return [*self.response.columns, *self.inputs, self.weights]
 
     @property
     def columns(self) -> list[str]:

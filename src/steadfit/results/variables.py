@@ -11,8 +11,9 @@ import pandas as pd
 
 from steadfit.arrays import Array, Index, Mask
 from steadfit.errors import DataError
-from steadfit.results.cells import Batch, as_kind, folded, level_name, nearest
+from steadfit.results.cells import Batch, as_kind
 from steadfit.results.expressions import evaluate
+from steadfit.results.names import fold, level_name, nearest
 from steadfit.results.text import listed, quoted
 
 _FILLS_GAPS = ("fillna", "isna", "isnan", "isnull", "nan_to_num", "notna", "notnull", "isfinite")
@@ -97,20 +98,21 @@ class Variable:
             return self.suffixes
         return self.coding.suffixes if reduced else tuple(f"[{level}]" for level in self.levels)
 
-    def level_codes(self, values: pd.Categorical) -> Index:
+    def level_codes(self, values: pd.Categorical, labels: Any) -> Index:
         """Each row's position in `levels`. A level that the fit never saw is an error."""
         position = {level: k for k, level in enumerate(self.levels)}
         names = [level_name(category) for category in values.categories]
         if not position.keys() >= set(names):
-            by_fold = {folded(level): k for level, k in position.items()}
+            by_fold = {fold(level): k for level, k in position.items()}
             if len(by_fold) == len(position):  # a file's reader merges such spellings too
-                position |= {name: by_fold[folded(name)] for name in names if folded(name) in by_fold}
+                position |= {name: by_fold[fold(name)] for name in names if fold(name) in by_fold}
         codes: Index = np.array([position.get(name, -1) for name in names], dtype=np.int16)[values.codes]
         if len(codes) and codes.min() < 0:
-            unseen = [names[k] for k in np.unique(values.codes[codes < 0])]
+            unseen = [names[k] for k in pd.unique(values.codes[codes < 0])]
             raise DataError(
                 f"{quoted(self.name)} has the level {listed(map(quoted, unseen))}, which the model does not "
-                f"know. {nearest(unseen[0], self.levels)} Otherwise drop those rows, or fit again with them."
+                f"know, first at row {quoted(labels[np.argmin(codes)])}. {nearest(unseen[0], self.levels)} "
+                "Otherwise drop those rows, or fit again with them."
             )
         return codes
 

@@ -14,8 +14,8 @@ from scipy.special import fdtrc
 
 from steadfit.arrays import Array
 from steadfit.errors import OptionError
-from steadfit.results.cells import nearest
 from steadfit.results.model import Model
+from steadfit.results.names import nearest
 from steadfit.results.text import quoted
 
 DEPENDENT = 1e-9  # singular values below this share of the largest are rounding
