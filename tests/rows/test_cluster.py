@@ -124,9 +124,10 @@ def test_a_fit_survives_a_lost_worker(client, tmp_path):
 
     lazy_X, lazy_y = map(partial(da.from_array, chunks=2000), (X, y))
     expected = SpectralRegressor().fit(lazy_X, lazy_y)
-    with dask.config.set(scheduler=client.get):
+    # A restarted worker is sent the configuration, so that must not hold the client itself.
+    with dask.config.set(scheduler="distributed"), client.as_current():
         lazy_y = client.persist(lazy_y)  # the worker takes its share of these with it
         model = SpectralRegressor().fit(lazy_X.map_blocks(read, meta=X[:0]), lazy_y)
-    client.wait_for_workers(2, timeout=120)  # a cluster that closes while it restarts a worker can hang
+    client.wait_for_workers(2, timeout=60)
     assert int(log.read_text().split()[2]) not in client.run(os.getpid).values()
     assert np.array_equal(line(model), line(expected))
