@@ -56,6 +56,15 @@ def numbers(n_rows):
     return frame.round(5)
 
 
+def standardised(n_rows):
+    """Huber's best case, in which it needs few iterations: centred inputs, and only bad responses."""
+    rng = np.random.default_rng(8)
+    frame = pd.DataFrame(rng.standard_normal((n_rows, N_INPUTS))).add_prefix("x")
+    frame["y"] = frame.sum(axis=1) + rng.standard_t(3, n_rows)
+    frame.loc[::50, "y"] += 500
+    return frame
+
+
 def flights():
     """The size, categories, gaps and skew of the nycflights13 table."""
     rng, n = np.random.default_rng(8), 336_776
@@ -79,6 +88,12 @@ class Batches:
 
     def __init__(self, frame):
         self.frame, self.columns, self.notes = frame, list(frame), []
+
+    def unit(self, name):
+        return ""
+
+    def read_cluster_as_labels(self, cluster, other_uses):
+        """The frame's columns are typed already."""
 
     def batches(self, columns):
         chosen = self.frame[list(columns)]
@@ -166,7 +181,7 @@ def features(folder):
 
 def targets(folder):
     compileall.compile_dir(Path(steadfit.__file__).parent, quiet=1)  # as pip does for every package
-    path, frame = as_csv(numbers(1_000_000), folder), flights()
+    frame = flights()
     formula = "arr_delay ~ dep_delay + distance + air_time + hour + carrier + origin"
 
     def process(*arguments):
@@ -176,13 +191,19 @@ def targets(folder):
         design = formulaic.model_matrix(formula, frame)
         steadfit.SpectralRegressor().fit(design.rhs.iloc[:, 1:], design.lhs.iloc[:, 0])
 
-    csv = "`steadfit fit`: 1,000,000 x 20 CSV to summary", process("-m", "steadfit", "fit", path, "-r", "y")
+    def from_csv(kind, rows):
+        path = as_csv(rows, folder)
+        ours, theirs = process("-m", "steadfit", "fit", path, "-r", "y"), process("-c", HUBER, path)
+        return f"1,000,000 x 20 CSV to summary: {kind}", ours, "`read_csv` and `HuberRegressor`", theirs
+
     summary = (
         "`fit().summary()`: 336,776 flights",
         seconds(lambda: str(steadfit.fit(formula, frame).summary())),
     )
     pairs = [
-        (*csv, "pandas' `read_csv` and `HuberRegressor`", process("-c", HUBER, path)),
+        from_csv("the table above", numbers(1_000_000)),
+        from_csv("standardised, 5 decimals", standardised(1_000_000).round(5)),
+        from_csv("standardised, 17 digits", standardised(1_000_000)),
         (*summary, "formulaic's design and `SpectralRegressor`", seconds(by_hand)),
         (
             *summary,

@@ -9,6 +9,7 @@ import argparse
 import time
 import warnings
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from steadfit.rows import Chunk, StreamRows
 
 PAGE = DOCS / "speed.md"
 SEED = 6000
+ROUNDS, PATIENCE = 7, 20  # a job runs so many times, or until it has taken so many seconds
 PROBLEM = Scenario("student", "student", "far-cluster", 0.05)
 SIZES = [(500, 10), (2500, 50), (10_000, 200), (100_000, 20), (1_000_000, 50)]
 SLOW = {"lmrob": 5e6, "RLM": 5e6}  # cells past which a peer takes many minutes, and is skipped
@@ -38,28 +40,35 @@ OTHER_PROBLEMS = [
 LAYOUTS = {"Fortran order": np.asfortranarray, "float32": np.float32, "DataFrame": pd.DataFrame}
 
 
-def timed(fit, X, y):
-    """The best time of up to seven runs within three seconds, and the fit."""
-    times = []
-    while len(times) < 7 and sum(times) < 3:
-        began = time.perf_counter()
-        line = fit(X, y)
-        times.append(time.perf_counter() - began)
-    return min(times), line
+def timed(name, X, y):
+    """Seconds, and the fit. lmrob is timed inside R."""
+    if name == "lmrob":
+        return timed_lmrob(X, y)
+    began = time.perf_counter()
+    line = (OURS | PEERS)[name](X, y)
+    return time.perf_counter() - began, line
 
 
-def measure(name, problem):
-    """Seconds, and the error over that of least squares on the clean rows."""
-    run = timed_lmrob if name == "lmrob" else partial(timed, (OURS | PEERS)[name])
-    seconds, (intercept, coef) = run(problem.X, problem.y)
-    return seconds, problem.error(coef, intercept) / problem.oracle_error()
+def best_of(jobs):
+    """Each job's quickest run. They take turns, so that a slow spell of the machine falls on all alike."""
+    runs = {key: [] for key in jobs}
+    for _ in range(ROUNDS):
+        for key, job in jobs.items():
+            if sum(seconds for seconds, _ in runs[key]) < PATIENCE:
+                runs[key].append(timed(*job))
+    return {key: min(found, key=itemgetter(0)) for key, found in runs.items()}
 
 
 def peers():
     rows = []
     for n, d in SIZES:
         problem = PROBLEM.draw(n, d, SEED)
-        found = {name: measure(name, problem) for name in OURS | PEERS if n * d <= SLOW.get(name, np.inf)}
+        names = [name for name in OURS | PEERS if n * d <= SLOW.get(name, np.inf)]
+        runs = best_of({name: (name, problem.X, problem.y) for name in names})
+        found = {
+            name: (seconds, problem.error(coef, intercept) / problem.oracle_error())
+            for name, (seconds, (intercept, coef)) in runs.items()
+        }
         unit = found["SpectralRegressor"][0]
         cells = {name: f"{cell(seconds / unit)} ({cell(error)})" for name, (seconds, error) in found.items()}
         cells["SpectralRegressor"] = f"{1000 * unit:.0f} ms ({cell(found['SpectralRegressor'][1])})"
@@ -72,16 +81,13 @@ def inputs():
     for n, d in SIZES[1:]:
         usual = PROBLEM.draw(n, d, SEED)
         others = (scenario.draw(n, d, SEED) for scenario in OTHER_PROBLEMS)
-        times = [_our_times(usual.X, usual.y)]
-        times += [_our_times(layout(usual.X), usual.y) for layout in LAYOUTS.values()]
-        times += [_our_times(problem.X, problem.y) for problem in others]
+        tables = [(usual.X, usual.y), *((layout(usual.X), usual.y) for layout in LAYOUTS.values())]
+        tables += [(problem.X, problem.y) for problem in others]
+        runs = best_of({(k, name): (name, *each) for k, each in enumerate(tables) for name in OURS})
+        times = np.reshape([seconds for seconds, _ in runs.values()], (len(tables), len(OURS)))
         columns.append([" / ".join(f"{ratio:.1f}" for ratio in each / times[0]) for each in times[1:]])
     names = [*LAYOUTS, *(scenario.name for scenario in OTHER_PROBLEMS)]
     return table(["Input", *(f"{n:,} x {d}" for n, d in SIZES[1:])], zip(names, *columns, strict=True))
-
-
-def _our_times(X, y):
-    return np.array([timed(fit, X, y)[0] for fit in OURS.values()])
 
 
 def scaling():
@@ -89,9 +95,11 @@ def scaling():
     times = {name: [] for name in OURS | PEERS}
     for n in sizes:
         problem = PROBLEM.draw(n, d, SEED)
-        for name, series in times.items():
-            if name in OURS or (max(series, default=0) < 3 and n < sizes[-1]):
-                series.append(measure(name, problem)[0])
+        names = [
+            name for name in times if name in OURS or (max(times[name], default=0) < 3 and n < sizes[-1])
+        ]
+        for name, (seconds, _) in best_of({name: (name, problem.X, problem.y) for name in names}).items():
+            times[name].append(seconds)
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     for (name, series), marker in zip(times.items(), "oxvs^DP", strict=False):

@@ -104,3 +104,13 @@ def test_any_small_table_gets_a_finite_fit(estimator):
             model.fit(np.transpose(X), y)
         assert np.isfinite([*model.coef_, model.intercept_, model.scale_]).all()
         assert model.converged_
+
+
+def test_the_seed_hardly_moves_the_typical_level_under_skew():
+    """The level follows the scale, so a scale with the sample's noise would move it by standard errors."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400_000, 3))
+    y = X.sum(1) + rng.lognormal(size=len(X))
+    fits = [MMRegressor(random_state=seed).fit(X, y) for seed in range(8)]
+    assert np.std([fit.intercept_ for fit in fits]) < fits[0].scale_ / np.sqrt(len(X))
+    assert max(fit.n_iter_ for fit in fits) <= 4

@@ -13,7 +13,7 @@ from steadfit.core.scales import m_scale
 from steadfit.core.status import Status
 from steadfit.fitting.fit import Fit
 from steadfit.fitting.pilot.gate import Gate
-from steadfit.fitting.pilot.m_step import Estimate, m_estimate, short_of_hump
+from steadfit.fitting.pilot.m_step import Estimate, Gauge, m_estimate, short_of_hump
 from steadfit.fitting.pilot.search import EFFICIENCY, Start, search
 from steadfit.fitting.sampling import sample_size
 from steadfit.fitting.underdetermined import fit_underdetermined
@@ -67,13 +67,9 @@ def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_
         sampled = ArrayRows(start.admitted, check=False)
         estimate = m_estimate(sampled, start.plane, start.scale, whitening, c, tolerance, max_iter)
         if not sample.complete:
-            r = start.admitted.y - estimate.plane(start.admitted.X)
-            # Both scales share the sample's noise, so their ratio carries over to all rows.
-            ratio = start.scale / float(
-                m_scale(r, start.scale, len(whitening.shift) * len(sample.y) / sample.evidence)
-            )
+            gauge = _gauge(sample, start, estimate.plane)
             estimate = m_estimate(
-                admitted, estimate.plane, start.scale, whitening, c, tolerance, max_iter, sample.unit, ratio
+                admitted, estimate.plane, start.scale, whitening, c, tolerance, max_iter, sample.unit, gauge
             )
     judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, estimate.c)
     status = Status.CONVERGED if estimate.converged else Status.STALLED
@@ -87,3 +83,11 @@ def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_
         status,
         max(estimate.n_iter, 1),
     )
+
+
+def _gauge(sample: Sample, start: Start, plane: Plane) -> Gauge:
+    """Both scales share the sample's noise, so their ratio carries over to all rows."""
+    X, y = start.admitted.X, start.admitted.y
+    offset = float(np.median(start.plane(X) - plane(X)))
+    spent = len(start.whitening.shift) * len(sample.y) / sample.evidence
+    return Gauge(offset, start.scale / float(m_scale(y - plane(X) - offset, start.scale, spent)))

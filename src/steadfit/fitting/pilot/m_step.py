@@ -23,6 +23,7 @@ FAR_HUMP = 4.0  # scales: a nearer hump is within the bisquare's reach by design
 MIN_REACH = 3.0  # scales: a bisquare that ends here is still 77% efficient
 DAMPING = 1e-7  # holds a level that has no rows left; the gradient is rounded more coarsely than the Hessian
 STALE = 0.3  # a Hessian is formed again once its steps shrink by less than this factor
+SETTLED = 0.005  # a scale that changes by more lengthens the next step, through no fault of the Hessian
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Estimate:
     c: float
     n_iter: int
     converged: bool
+
+
+class Gauge(NamedTuple):
+    """How to read the S-scale off the M-estimate's residuals r: `ratio` times the M-scale of r - `offset`.
+
+    The offset leads to where the S-estimate lies, and there the scale is flat in the plane. Without it, scale
+    and intercept would chase each other for many passes under skew.
+    """
+
+    offset: float
+    ratio: float
 
 
 class _Sums(NamedTuple):
@@ -61,35 +73,34 @@ def m_estimate(
     tolerance: float,
     max_iter: int,
     unit: float = 1.0,
-    scale_ratio: float | None = None,
+    gauge: Gauge | None = None,
 ) -> Estimate:
     """Descend from `plane` until a step is below `tolerance` standard errors; `unit` is a row's weight.
 
-    With `scale_ratio`, the scale follows that multiple of the residuals' M-scale on all rows.
+    With a `gauge`, the scale is measured anew on all rows.
     """
-    fresh, previous = True, np.inf
+    fresh, previous, growth = True, np.inf, 1.0
     for n_iter in range(1, max_iter + 1):
-        sums = rows.map_reduce(
-            partial(_sums, plane, scale, c, whitening if fresh else None, scale_ratio is not None)
-        )
+        sums = rows.map_reduce(partial(_sums, plane, scale, c, whitening if fresh else None, gauge))
         if fresh:
             hessian = np.asarray(sums.hessian)
         gradient = whitening.matrix @ sums.moment + whitening.shift * sums.score
         step = solve(hessian, gradient, DAMPING)
         plane += whitening.plane(scale * step)
-        if scale_ratio is not None:
+        if gauge:
             if n_iter == 1:  # all rows can show a valley that the sample could not
                 c = short_of_hump(c, np.ravel(sums.sizes) / unit)
-            scale *= scale_ratio * float(m_scale(CENTRES, 1.0, unit * len(step), np.ravel(sums.sizes)))
+            growth = gauge.ratio * float(m_scale(CENTRES, 1.0, unit * len(step), np.ravel(sums.sizes)))
+            scale *= growth
         size = np.sqrt(abs(step @ gradient) / (unit * max(len(step), 1)))
         if size < tolerance:
             return Estimate(plane, scale, c, n_iter, True)
-        fresh, previous = size > STALE * previous, size
+        fresh, previous = size > STALE * previous, size if abs(growth - 1) < SETTLED else np.inf
     return Estimate(plane, scale, c, max_iter, False)
 
 
 def _sums(
-    plane: Plane, scale: float, c: float, whitening: Whitening | None, count: bool, chunk: Chunk
+    plane: Plane, scale: float, c: float, whitening: Whitening | None, gauge: Gauge | None, chunk: Chunk
 ) -> _Sums:
     u = (chunk.y - plane(chunk.X)) / scale
     t = bisquare.closeness(u / c)
@@ -100,5 +111,5 @@ def _sums(
         curvature = np.maximum(chunk.weighted(bisquare.curvature(t)), MIN_CURVATURE * weight)
         rooted = whitening.rooted(chunk.X, curvature)
         hessian = rooted @ rooted.T
-    sizes = histogram(np.abs(u)[None], chunk.weight) if count else 0.0
+    sizes = histogram(np.abs(u - gauge.offset / scale)[None], chunk.weight) if gauge else 0.0
     return _Sums(weight.sum(), score.sum(), score @ chunk.X, hessian, sizes)
