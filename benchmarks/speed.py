@@ -25,7 +25,8 @@ from steadfit.rows import Chunk, StreamRows
 
 PAGE = DOCS / "speed.md"
 SEED = 6000
-ROUNDS, PATIENCE = 7, 20  # a job runs so many times, or until it has taken so many seconds
+ROUNDS, PATIENCE = 7, 20  # a job has so many turns, or fewer once it has taken so many seconds
+TURN = 0.2  # seconds: a short job repeats, since BLAS threads of the job before it spin on for a while
 PROBLEM = Scenario("student", "student", "far-cluster", 0.05)
 SIZES = [(500, 10), (2500, 50), (10_000, 200), (100_000, 20), (1_000_000, 50)]
 SLOW = {"lmrob": 5e6, "RLM": 5e6}  # cells past which a peer takes many minutes, and is skipped
@@ -52,9 +53,14 @@ def timed(name, X, y):
 def best_of(jobs):
     """Each job's quickest run. They take turns, so that a slow spell of the machine falls on all alike."""
     runs = {key: [] for key in jobs}
+
+    def spent(key):
+        return sum(seconds for seconds, _ in runs[key])
+
     for _ in range(ROUNDS):
         for key, job in jobs.items():
-            if sum(seconds for seconds, _ in runs[key]) < PATIENCE:
+            end = min(spent(key) + TURN, PATIENCE)
+            while spent(key) < end:
                 runs[key].append(timed(*job))
     return {key: min(found, key=itemgetter(0)) for key, found in runs.items()}
 

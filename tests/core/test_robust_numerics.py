@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 
 from steadfit.core import bisquare
 from steadfit.core.clusters import find_clusters
+from steadfit.core.gram import cheapest_basis
 from steadfit.core.humps import first_valley, histogram
 from steadfit.core.s_estimate import s_estimate
 from steadfit.core.scales import m_scale, standardise_by_shortest
@@ -76,3 +77,20 @@ def test_whitening_is_orthonormal_and_keeps_a_faint_direction():
     whitening = whiten(X, True)
     assert whitening.aliased.tolist() == [False, False, False, True]
     np.testing.assert_allclose(whitening(X) @ whitening(X).T / 100, np.eye(4), atol=1e-7)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize(("unit", "apart", "cheap"), [(1, 1, True), (1, 1e-5, False), (1e200, 1, False)])
+def test_either_basis_gives_the_gram_matrix_of_the_whitened_rows(order, intercept, unit, apart, cheap):
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(200, 3)) + 5, rng.random(200)
+    X[:, 2] = X[:, 1] + apart * X[:, 2]
+    X = np.asarray(unit * X, order=order)
+    with np.errstate(all="ignore"):
+        whitening = whiten(X, intercept)
+        basis, Z = cheapest_basis(whitening, X), whitening(X)
+        X[0], weight[0] = 1e308, 0
+        rooted = basis.rooted(X, weight)
+    assert (basis.centre is not None) == cheap
+    assert basis.whitened(rooted @ rooted.T) == pytest.approx((Z * weight) @ Z.T, abs=1e-8)

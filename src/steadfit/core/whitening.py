@@ -28,14 +28,6 @@ class Whitening:
         Z += self.shift[:, None]
         return Z
 
-    def rooted(self, X: Array, weight: Array) -> Array:
-        """Z times the root of the weights, for sum w z z'. Rows of weight zero may overflow."""
-        Z = self(X)
-        Z *= np.sqrt(weight)
-        if not np.isfinite(Z.sum()):
-            Z[:, weight == 0] = 0
-        return Z
-
     def rewhitened(self, Z: Array, weight: Array) -> Whitening:
         """The whitening that makes sum w z z' the identity, given Z in this one's coordinates."""
         if not len(Z):

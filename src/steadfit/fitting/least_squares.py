@@ -9,6 +9,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.core import bisquare
+from steadfit.core.gram import Basis, cheapest_basis
 from steadfit.core.s_estimate import solve
 from steadfit.core.shrinkage import kept_shares
 from steadfit.core.whitening import Whitening
@@ -44,25 +45,27 @@ def least_squares_gap(
     """
     t = bisquare.closeness((sampled.y - pilot.plane(sampled.X)) / (pilot.c * pilot.scale))
     slope = max(bisquare.curvature(t).sum() / max(screen.passes(sampled).sum(), 1), MIN_SLOPE)
-    sums = admitted.map_reduce(partial(_sums, screen, whitening, pilot.scale, pilot.c, slope, copies))
-    inverse = solve(sums.gram, np.eye(len(sums.gram)))
-    gap = inverse @ sums.moment
+    basis = cheapest_basis(whitening, sampled.X)
+    sums = admitted.map_reduce(partial(_sums, screen, basis, pilot.scale, pilot.c, slope, copies))
+    gram, meat = basis.whitened(sums.gram), basis.whitened(sums.meat)
+    inverse = solve(gram, np.eye(len(gram)))
+    gap = inverse @ (basis.to_z @ sums.moment)
     contrasts = np.vstack([whitening.matrix.T, np.eye(1, len(gap))])
     skew = sums.skew**2 / sums.skew_variance
-    share, level = kept_shares(gap, inverse @ sums.meat @ inverse, contrasts, skew, np.divide(*sums.squares))
+    share, level = kept_shares(gap, inverse @ meat @ inverse, contrasts, skew, np.divide(*sums.squares))
     kept = share * gap
     if intercept:
-        kept[0] += (level - share) * (sums.gram[0] @ gap) / sums.gram[0, 0]
+        kept[0] += (level - share) * (gram[0] @ gap) / gram[0, 0]
     return pilot.scale * gap, pilot.scale * kept
 
 
 def _sums(
-    screen: Screen, whitening: Whitening, scale: float, c: float, slope: float, copies: bool, chunk: Chunk
+    screen: Screen, basis: Basis, scale: float, c: float, slope: float, copies: bool, chunk: Chunk
 ) -> _Sums:
     weight = chunk.weighted(screen.passes(chunk))
     u = np.where(weight > 0, (chunk.y - screen.pilot(chunk.X)) / scale, 0)
     root = np.sqrt(weight)
-    rooted = whitening.rooted(chunk.X, weight)
+    rooted = basis.rooted(chunk.X, weight)
     gram, moment = rooted @ rooted.T, rooted @ (u * root)
     shared = u * bisquare.weight(bisquare.closeness(u / c)) / slope
     noise = 1 if copies else root  # k copies vary like k rows, and a sampling weight of k like k^2

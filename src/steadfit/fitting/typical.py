@@ -8,6 +8,7 @@ import numpy as np
 
 from steadfit.arrays import Array, Mask
 from steadfit.core import bisquare
+from steadfit.core.gram import cheapest_basis
 from steadfit.core.plane import Plane
 from steadfit.core.scales import m_scale
 from steadfit.core.status import Status
@@ -64,12 +65,12 @@ def refine(admitted: Rows, sample: Sample, start: Start, efficiency: float, max_
     estimate = Estimate(start.plane, start.scale, c, 0, True)
     if not start.exact and len(start.admitted):
         tolerance = SMALL_TOLERANCE if sample.complete else LARGE_TOLERANCE
-        sampled = ArrayRows(start.admitted, check=False)
-        estimate = m_estimate(sampled, start.plane, start.scale, whitening, c, tolerance, max_iter)
+        sampled, basis = ArrayRows(start.admitted, check=False), cheapest_basis(whitening, start.admitted.X)
+        estimate = m_estimate(sampled, start.plane, start.scale, basis, c, tolerance, max_iter)
         if not sample.complete:
             gauge = _gauge(sample, start, estimate.plane)
             estimate = m_estimate(
-                admitted, estimate.plane, start.scale, whitening, c, tolerance, max_iter, sample.unit, gauge
+                admitted, estimate.plane, start.scale, basis, c, tolerance, max_iter, sample.unit, gauge
             )
     judge = BisquareJudge(start.gate, estimate.plane, estimate.scale, estimate.c)
     status = Status.CONVERGED if estimate.converged else Status.STALLED

@@ -10,11 +10,11 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.core import bisquare
+from steadfit.core.gram import Basis
 from steadfit.core.humps import CENTRES, first_valley, histogram
 from steadfit.core.plane import Plane
 from steadfit.core.s_estimate import solve
 from steadfit.core.scales import m_scale
-from steadfit.core.whitening import Whitening
 from steadfit.rows import Chunk, Rows
 
 MIN_CURVATURE = 0.55  # of the weight: above a half, a step with a fresh Hessian cannot raise the loss
@@ -68,7 +68,7 @@ def m_estimate(
     rows: Rows,
     plane: Plane,
     scale: float,
-    whitening: Whitening,
+    basis: Basis,
     c: float,
     tolerance: float,
     max_iter: int,
@@ -79,11 +79,12 @@ def m_estimate(
 
     With a `gauge`, the scale is measured anew on all rows.
     """
+    whitening = basis.whitening
     fresh, previous, growth = True, np.inf, 1.0
     for n_iter in range(1, max_iter + 1):
-        sums = rows.map_reduce(partial(_sums, plane, scale, c, whitening if fresh else None, gauge))
+        sums = rows.map_reduce(partial(_sums, plane, scale, c, basis if fresh else None, gauge))
         if fresh:
-            hessian = np.asarray(sums.hessian)
+            hessian = basis.whitened(np.asarray(sums.hessian))
         gradient = whitening.matrix @ sums.moment + whitening.shift * sums.score
         step = solve(hessian, gradient, DAMPING)
         plane += whitening.plane(scale * step)
@@ -100,16 +101,16 @@ def m_estimate(
 
 
 def _sums(
-    plane: Plane, scale: float, c: float, whitening: Whitening | None, gauge: Gauge | None, chunk: Chunk
+    plane: Plane, scale: float, c: float, basis: Basis | None, gauge: Gauge | None, chunk: Chunk
 ) -> _Sums:
     u = (chunk.y - plane(chunk.X)) / scale
     t = bisquare.closeness(u / c)
     weight = chunk.weighted(bisquare.weight(t))
     score = np.where(t > 0, weight * u, 0)
     hessian: Array | float = 0.0
-    if whitening is not None:
+    if basis is not None:
         curvature = np.maximum(chunk.weighted(bisquare.curvature(t)), MIN_CURVATURE * weight)
-        rooted = whitening.rooted(chunk.X, curvature)
+        rooted = basis.rooted(chunk.X, curvature)
         hessian = rooted @ rooted.T
     sizes = histogram(np.abs(u - gauge.offset / scale)[None], chunk.weight) if gauge else 0.0
     return _Sums(weight.sum(), score.sum(), score @ chunk.X, hessian, sizes)
