@@ -98,14 +98,15 @@ def inputs():
 
 def scaling():
     sizes, d = [1000, 10_000, 100_000, 1_000_000, 10_000_000], 20
-    times = {name: [] for name in OURS | PEERS}
-    for n in sizes:
-        problem = PROBLEM.draw(n, d, SEED)
-        names = [
-            name for name in times if name in OURS or (max(times[name], default=0) < 3 and n < sizes[-1])
-        ]
-        for name, (seconds, _) in best_of({name: (name, problem.X, problem.y) for name in names}).items():
-            times[name].append(seconds)
+    problems = {n: PROBLEM.draw(n, d, SEED) for n in sizes}
+    times = {}
+    for name in OURS | PEERS:
+        jobs = {
+            n: (name, each.X, each.y)
+            for n, each in problems.items()
+            if name in OURS or n * d <= SLOW.get(name, 2e7)
+        }
+        times[name] = [seconds for seconds, _ in best_of(jobs).values()]
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     for (name, series), marker in zip(times.items(), "oxvs^DP", strict=False):
