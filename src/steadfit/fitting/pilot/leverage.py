@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.arrays import Array, Mask
+from steadfit.core.clusters import Cluster
 from steadfit.core.scales import column_norms
 from steadfit.core.whitening import Whitening, whiten
 from steadfit.fitting.pilot.columns import Columns
@@ -23,14 +24,19 @@ class Leverage:
 
     columns: Mask
     whitening: Whitening
-    related: bool  # without a tight relation, a far row has a far cell, which is cheaper to look for
+    relations: Cluster | None  # along other directions a far row has a far cell, which is cheaper to look for
 
     def __call__(self, X: Array) -> Array:
-        return _relative(self.whitening(X if self.columns.all() else X[:, self.columns]))
+        return _relative(self.whitening(self._used(X)))
 
     def breaks_relation(self, X: Array) -> Mask:
         """Rows whose cells are each plausible, but not together: a box with a volume and no height."""
-        return ~(self(X) <= BROKEN) if self.related else np.zeros(len(X), dtype=bool)
+        if self.relations is None:
+            return np.zeros(len(X), dtype=bool)
+        return ~(np.abs(self.relations(self._used(X))) <= 1)
+
+    def _used(self, X: Array) -> Array:
+        return X if self.columns.all() else X[:, self.columns]
 
 
 def measure_leverage(X: Array, columns: Columns, whitening: Whitening, evidence: float) -> Leverage:
@@ -43,9 +49,22 @@ def measure_leverage(X: Array, columns: Columns, whitening: Whitening, evidence:
     masking = (_relative(Z) > MASKING_LEVERAGE) & (column_norms(Z) ** 2 > MASKING_HAT * len(X) * evidence)
     if masking.any():
         whitening = whitening.rewhitened(Z, ~masking / len(X))
-    related = (column_norms(whitening.matrix) * columns.scale[used] > TIGHT).any()
-    return Leverage(used, whitening, bool(related))
+    return Leverage(used, whitening, _relations(whitening, columns.scale[used]))
+
+
+def _relations(whitening: Whitening, scale: Array) -> Cluster | None:
+    """The rows that are far along the directions in which the standardised columns hardly vary."""
+    stretch = whitening.matrix * scale
+    if not (column_norms(stretch) > TIGHT).any():
+        return None
+    directions, tightness, _ = np.linalg.svd(stretch, full_matrices=False)
+    tight = directions[:, tightness > TIGHT].T
+    return Cluster(tight @ whitening.matrix, tight @ whitening.shift).past(BROKEN * _bulk(len(stretch)))
+
+
+def _bulk(p: int) -> float:
+    return math.sqrt(p) + 1
 
 
 def _relative(Z: Array) -> Array:
-    return np.asarray(np.maximum(column_norms(Z) / (math.sqrt(len(Z)) + 1), 1))
+    return np.asarray(np.maximum(column_norms(Z) / _bulk(len(Z)), 1))
